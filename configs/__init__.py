@@ -1,0 +1,1 @@
+"""The presets. This folder installs as `t2t_keras.configs`."""

@@ -1,0 +1,54 @@
+"""Packaging. The build system and the tools are set in pyproject.toml."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+COMMANDS = ("train", "translate", "evaluate", "export")
+
+setup(
+    name="t2t-keras",
+    version="0.1.0",
+    description="The Transformer on Keras 3: from two text files to a SavedModel that translates",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    packages=[*find_packages(include=["t2t_keras", "t2t_keras.*"]), "t2t_keras.configs"],
+    package_dir={"t2t_keras.configs": "configs"},
+    package_data={"t2t_keras": ["py.typed"], "t2t_keras.configs": ["*.yaml"]},
+    install_requires=[
+        "absl-py>=2.1",
+        "ai-edge-litert>=2.0",
+        "importlib_resources",  # tensorflow-datasets imports it without declaring it.
+        "keras>=3.13",
+        "numpy>=1.26",
+        "pydantic>=2.7",
+        "pyyaml>=6",
+        "regex",
+        "requests",
+        "rich>=13",
+        "sacrebleu>=2.4",
+        "sentencepiece>=0.2",
+        "tensorboard",  # tf.summary needs it.
+        "tensorflow>=2.19",
+        "tensorflow-datasets>=4.9",
+        "tensorflow-text>=2.19",
+    ],
+    extras_require={
+        "dev": [
+            "build",
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "pytest",
+            "ruff",
+            "tensorflow-serving-api",
+            "types-PyYAML",
+            "types-regex",
+            "types-requests",
+        ],
+    },
+    entry_points={
+        "console_scripts": [f"t2t-{name} = t2t_keras.bin.{name}:main" for name in COMMANDS]
+    },
+)

@@ -1,0 +1,49 @@
+"""The Transformer on Keras 3: train a translator, score it, export it and serve it.
+
+The public interface is what this module, `t2t_keras.layers` and `t2t_keras.models` list in
+`__all__`. Every other module is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from t2t_keras import startup as _startup
+from t2t_keras.config import Config, Corpus, load_config
+from t2t_keras.errors import UserError
+from t2t_keras.translator import Translation, Translator
+
+if TYPE_CHECKING:
+    from t2t_keras.evaluation import Scores, evaluate
+    from t2t_keras.export.publishing import export_model
+    from t2t_keras.runtimes import load
+    from t2t_keras.training.run import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Config",
+    "Corpus",
+    "Scores",
+    "Translation",
+    "Translator",
+    "UserError",
+    "evaluate",
+    "export_model",
+    "load",
+    "load_config",
+    "train",
+]
+
+# Imported on first use, so that `--help` and a TFLite model need no TensorFlow.
+_LAZY = {"Scores": "evaluation", "evaluate": "evaluation", "load": "runtimes"}
+_LAZY_WITH_TENSORFLOW = {"export_model": "export.publishing", "train": "training.run"}
+
+_startup.set_environment()
+
+
+def __getattr__(name: str) -> Any:
+    module = _LAZY.get(name) or _LAZY_WITH_TENSORFLOW.get(name)
+    if module is None:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name in _LAZY_WITH_TENSORFLOW:
+        _startup.import_tensorflow()
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)

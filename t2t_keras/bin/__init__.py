@@ -1,0 +1,1 @@
+"""The commands. Each defines flags and makes one call into the library."""

@@ -1,0 +1,54 @@
+"""Trains a translator. Run the same command again to resume.
+
+t2t-train --config=tiny --model_dir=model --source=train.en --target=train.de --epochs=10
+"""
+
+from typing import NoReturn
+
+from absl import flags
+
+import t2t_keras
+from t2t_keras.bin import command, corpus_flags
+from t2t_keras.config.presets import parse_overrides
+
+FLAGS = flags.FlagValues()
+_CONFIG = flags.DEFINE_string("config", None, "A preset, such as tiny, or a YAML file.", FLAGS)
+_MODEL_DIR = flags.DEFINE_string("model_dir", None, "The folder to train into.", FLAGS)
+corpus_flags.define(FLAGS)
+flags.DEFINE_multi_string("valid_source", [], "Sentences to validate on.", FLAGS)
+flags.DEFINE_multi_string("valid_target", [], "The translations of --valid_source.", FLAGS)
+flags.DEFINE_integer("steps", None, "Stop after this many updates.", flag_values=FLAGS)
+flags.DEFINE_float("epochs", None, "Stop after this many passes over the data.", flag_values=FLAGS)
+flags.DEFINE_float("minutes", None, "Stop after this much training.", flag_values=FLAGS)
+flags.DEFINE_integer("seed", None, "The seed of everything random.", flag_values=FLAGS)
+flags.DEFINE_multi_string("set", [], "Change a setting: --set=model.dropout=0.2.", FLAGS)
+flags.DEFINE_string("tokenizer_from", None, "A model directory whose vocabulary to use.", FLAGS)
+flags.DEFINE_string("strategy", "auto", "auto, mirrored, multi_worker or tpu.", FLAGS)
+flags.DEFINE_string("tpu", None, "The TPU's name, which is `local` on a TPU VM.", FLAGS)
+
+
+def _train() -> None:
+    command.required(_CONFIG, _MODEL_DIR)
+    config = t2t_keras.load_config(FLAGS.config, parse_overrides(FLAGS.set))
+    data, valid = corpus_flags.corpus(FLAGS), corpus_flags.corpus(FLAGS, prefix="valid_")
+    t2t_keras.train(
+        config,
+        FLAGS.model_dir,
+        data,
+        valid,
+        steps=FLAGS.steps,
+        epochs=FLAGS.epochs,
+        minutes=FLAGS.minutes,
+        seed=FLAGS.seed,
+        tokenizer_from=FLAGS.tokenizer_from,
+        strategy=FLAGS.strategy,
+        tpu=FLAGS.tpu,
+    )
+
+
+def main() -> NoReturn:
+    command.run(_train, FLAGS, __doc__)
+
+
+if __name__ == "__main__":
+    main()

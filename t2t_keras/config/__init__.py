@@ -1,0 +1,21 @@
+"""Typed settings, and the presets and files that they are read from."""
+
+from t2t_keras.config.presets import load_config
+from t2t_keras.config.schema import (
+    Config,
+    Corpus,
+    DecodingConfig,
+    ModelConfig,
+    TokenizerConfig,
+    TrainingConfig,
+)
+
+__all__ = [
+    "Config",
+    "Corpus",
+    "DecodingConfig",
+    "ModelConfig",
+    "TokenizerConfig",
+    "TrainingConfig",
+    "load_config",
+]

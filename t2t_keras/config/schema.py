@@ -1,0 +1,223 @@
+"""Every setting, with its type, range and default. The defaults are the paper's base model."""
+
+import codecs
+import os
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+MAX_BEAM_SIZE = 64
+MAX_LENGTH = 16_384
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+_Number = BeforeValidator(_not_a_switch)
+Count = Annotated[int, Field(ge=1), _Number]
+Positive = Annotated[float, Field(gt=0), _Number]
+Fraction = Annotated[float, Field(ge=0, lt=1), _Number]
+Paths = Annotated[
+    tuple[Annotated[str, BeforeValidator(_path_as_text)], ...], BeforeValidator(_as_list)
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+    )
+
+
+class ModelConfig(Section):
+    """The shape of the network."""
+
+    encoder_layers: Count = 6
+    """Blocks in the encoder."""
+    decoder_layers: Count = 6
+    """Blocks in the decoder."""
+    d_model: Count = 512
+    """Width of the embeddings and of every block's output."""
+    d_ff: Count = 2048
+    """Width inside the feed-forward network."""
+    heads: Count = 8
+    """Attention heads."""
+    d_k: Count | None = None
+    """Width of a head's queries and keys. Unset, it is `d_model / heads`."""
+    d_v: Count | None = None
+    """Width of a head's values. Unset, it is `d_model / heads`."""
+    norm: Literal["post", "pre"] = "post"
+    """Normalise after the residual sum, as the paper does, or before the sublayer."""
+    dropout: Fraction = 0.1
+    """Dropout on the embeddings and on every sublayer's output."""
+    max_length: Annotated[int, Field(ge=8, le=MAX_LENGTH)] = 256
+    """Most tokens in a sentence. Longer ones are left out of training and translated in pieces."""
+
+    @property
+    def key_width(self) -> int:
+        return self.d_k or self.d_model // self.heads
+
+    @property
+    def value_width(self) -> int:
+        return self.d_v or self.d_model // self.heads
+
+    @model_validator(mode="after")
+    def _heads_share_the_width(self) -> Self:
+        if self.d_model % self.heads and not (self.d_k and self.d_v):
+            divisors = [n for n in range(1, 2 * self.heads) if self.d_model % n == 0]
+            closest = min(divisors, key=lambda n: abs(n - self.heads))
+            raise ValueError(
+                f"heads={self.heads} does not divide d_model={self.d_model}; "
+                f"use heads={closest}, or set d_k and d_v"
+            )
+        return self
+
+
+class TokenizerConfig(Section):
+    """The subword vocabulary, which both languages share."""
+
+    vocab_size: Annotated[int, Field(ge=320, le=1_000_000)] = 37_000
+    """Most pieces, of which 260 are bytes and markers. A small corpus may yield fewer."""
+    algorithm: Literal["bpe", "unigram"] = "bpe"
+    """How SentencePiece chooses the pieces."""
+    sample_pairs: Count = 250_000
+    """Pairs drawn at random from the training data to learn the pieces from."""
+
+
+class Corpus(Section):
+    """Where sentence pairs come from: `source` and `target`, or `path`, or `tfds`."""
+
+    source: Paths = ()
+    """A text file with one sentence on each line, plain or gzipped. A list is read in order."""
+    target: Paths = ()
+    """The translations of `source`, line by line."""
+    tfds: str | None = None
+    """The name of a translation dataset in tensorflow-datasets."""
+    split: str | None = None
+    """The split of `tfds`. Unset, it is `train` to train on and `validation` to validate on."""
+    source_lang: str | None = None
+    """The language of `tfds` to translate from."""
+    target_lang: str | None = None
+    """The language of `tfds` to translate into."""
+    encoding: str = "utf-8"
+    """The encoding of the files."""
+    weight: Annotated[float, Field(gt=0, le=1000), _Number] = 1.0
+    """How often an epoch reads this corpus: 3 is three times, 0.5 is a fresh random half."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_a_text_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except LookupError:
+            raise ValueError("is not an encoding; try utf-8, utf-16 or cp1252") from None
+        return codecs.lookup(name).name
+
+    @model_validator(mode="after")
+    def _names_one_origin(self) -> Self:
+        if bool(self.source or self.target) == bool(self.tfds):
+            raise ValueError("give either source and target, or tfds")
+        if len(self.source) != len(self.target):
+            raise ValueError("give one target file for each source file")
+        if self.tfds and not (self.source_lang and self.target_lang):
+            raise ValueError("tfds needs source_lang and target_lang, such as en and de")
+        return self
+
+
+class DataConfig(Section):
+    """The corpora. The command line's corpus flags replace these."""
+
+    train: tuple[Corpus, ...] = ()
+    """The corpora to train on, mixed by their weights."""
+    valid: Corpus | None = None
+    """The corpus to validate on."""
+
+
+class TrainingConfig(Section):
+    """The run. It ends at the first of `steps`, `epochs` and `minutes` that is set and reached."""
+
+    steps: Count | None = 100_000
+    """Updates of the weights."""
+    epochs: Positive | None = None
+    """Passes over the training data."""
+    minutes: Positive | None = None
+    """Minutes of training, summed over restarts. Set-up and the final validation come on top."""
+    seed: Annotated[int, Field(ge=0, lt=2**31), _Number] = 1
+    """Decides the first weights, the order of the data and the dropout masks."""
+    batch_tokens: Annotated[int, Field(ge=16)] = 25_000
+    """Mean tokens a side in one update, over all devices, not counting padding."""
+    micro_batch_tokens: Annotated[int, Field(ge=8)] = 4096
+    """Most tokens that a device takes at once. Gradients accumulate over a larger share."""
+    label_smoothing: Fraction = 0.1
+    """The share of each target's probability that is spread over the vocabulary."""
+    schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
+    """After warm-up the rate falls as `step^-0.5`, as in the paper, or straight to 0 at the end."""
+    learning_rate: Positive | None = None
+    """The rate at the end of warm-up. Unset, it is the paper's `(d_model · warmup_steps)^-0.5`."""
+    warmup_steps: Count = 4000
+    """Steps over which the rate rises. With `linear`, at most a third of the run."""
+    adam_beta_1: Fraction = 0.9
+    """Adam's decay of the mean gradient."""
+    adam_beta_2: Fraction = 0.98
+    """Adam's decay of the mean squared gradient."""
+    adam_epsilon: Positive = 1e-9
+    """Adam's guard against division by zero."""
+    clip_norm: Positive | None = None
+    """Scale the gradient down to this global norm when it is larger."""
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """The type that layers compute in; weights stay float32. `auto` goes by the hardware."""
+    fixed_shapes: bool | None = None
+    """Pad batches to their buckets' shapes, as a TPU needs. Unset, it is on for a TPU alone."""
+    steps_per_call: Count = 10
+    """With fixed shapes, how many steps the devices take before they report back."""
+    log_every: Count = 100
+    """Steps between log lines and TensorBoard points."""
+    validate_every: Count = 2000
+    """Steps between validations. Each also saves a checkpoint and a copy of the weights."""
+    checkpoint_minutes: Positive = 10
+    """Most minutes between checkpoints."""
+    average_last: Count = 5
+    """How many of the last validation steps' weights to average when the run ends."""
+    patience: Count | None = None
+    """Stop after this many validations in a row without a better BLEU."""
+
+    @model_validator(mode="after")
+    def _has_an_end(self) -> Self:
+        if not (self.steps or self.epochs or self.minutes):
+            raise ValueError("the run would never end; set steps, epochs or minutes")
+        return self
+
+
+class DecodingConfig(Section):
+    """The search that `t2t-translate` and the exports use unless told otherwise."""
+
+    beam_size: Annotated[int, Field(ge=1, le=MAX_BEAM_SIZE), _Number] = 4
+    """Hypotheses kept alive for each sentence."""
+    length_penalty: Annotated[float, Field(ge=0, le=5), _Number] = 0.6
+    """A score is the log-probability over `((5 + length) / 6)` to this power."""
+    extra_length: Annotated[int, Field(ge=0, le=MAX_LENGTH), _Number] = 50
+    """A translation has at most its source's tokens and this many more."""
+
+
+class Config(Section):
+    """All the settings of a model and of the run that trains it."""
+
+    model: ModelConfig = ModelConfig()
+    tokenizer: TokenizerConfig = TokenizerConfig()
+    data: DataConfig = DataConfig()
+    training: TrainingConfig = TrainingConfig()
+    decoding: DecodingConfig = DecodingConfig()

@@ -1,0 +1,59 @@
+"""Checks settings against the schema, and words the first fault as one line."""
+
+import math
+import re
+import typing
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from t2t_keras.config.schema import Section
+from t2t_keras.errors import UserError, nearest
+
+S = TypeVar("S", bound=Section)
+
+
+def validated(schema: type[S], settings: Mapping[str, Any], origin: str = "") -> S:
+    """`settings` as a `schema`. A fault is a UserError that begins with `origin`."""
+    try:
+        return schema.model_validate(settings)
+    except ValidationError as error:
+        fault = _describe(schema, error.errors()[0])
+        raise UserError(f"{origin}: {fault}" if origin else fault) from None
+
+
+def dotted_keys(schema: type[Section]) -> Iterator[str]:
+    """The full name of every section and setting in `schema`, such as `model.dropout`."""
+    for name, field in schema.model_fields.items():
+        yield name
+        for kind in (field.annotation, *typing.get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, Section):
+                yield from (f"{name}.{key}" for key in dotted_keys(kind))
+
+
+def _describe(schema: type[Section], fault: Mapping[str, Any]) -> str:
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    value, bounds = fault["input"], fault.get("ctx", {})
+    if fault["type"] == "extra_forbidden":
+        return f"there is no setting {key}; did you mean {_nearest_key(schema, key)}?"
+    if fault["type"] == "model_type":
+        return f"{key} is a section and holds settings, not the value {value!r}"
+    cause = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if isinstance(value, Mapping):
+        return f"{key}: {cause}" if key else cause
+    remedy = ""
+    if fault["type"] == "literal_error":
+        choices = re.findall(r"'(\w+)'", bounds["expected"])
+        remedy = f"; did you mean {nearest(str(value), choices)}?"
+    elif fault["type"] in ("greater_than_equal", "less_than_equal"):
+        remedy = f"; the nearest allowed is {bounds.get('ge', bounds.get('le'))}"
+    elif fault["type"] == "int_from_float" and math.isfinite(value):
+        remedy = f"; the nearest is {round(value)}"
+    return f"{key}={value!r} {cause}{remedy}"
+
+
+def _nearest_key(schema: type[Section], key: str) -> str:
+    keys = list(dotted_keys(schema))
+    same_name = [known for known in keys if known.split(".")[-1] == key.split(".")[-1]]
+    return nearest(key, same_name or keys)

@@ -1,0 +1,94 @@
+"""Sentence pairs, from wherever they are kept."""
+
+import hashlib
+import itertools
+import json
+import os
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from t2t_keras.config import Corpus
+from t2t_keras.data.lines import opened, read_lines
+from t2t_keras.errors import UserError
+
+Pair: TypeAlias = tuple[str, str]
+Pairs: TypeAlias = Corpus | Sequence[Pair]
+
+
+def read_pairs(corpus: Pairs) -> Iterator[Pair]:
+    """Every pair as it is written, blank ones included."""
+    if not isinstance(corpus, Corpus):
+        yield from _checked(corpus)
+    elif corpus.tfds:
+        from t2t_keras.data.tfds import read_tfds  # It takes seconds to import.
+
+        yield from read_tfds(corpus)
+    else:
+        for source, target in zip(corpus.source, corpus.target, strict=True):
+            yield from aligned_lines(source, target, corpus.encoding)
+
+
+def aligned_lines(first: str, second: str, encoding: str) -> Iterator[Pair]:
+    """The lines of two files side by side. Blank lines at their ends do not count."""
+    lines = itertools.zip_longest(read_lines(first, encoding), read_lines(second, encoding))
+    counts = [0, 0]  # Up to each file's last line with text.
+    given, in_step = 0, True
+    for number, (one, other) in enumerate(lines, start=1):
+        if one and not one.isspace():
+            counts[0] = number
+        if other and not other.isspace():
+            counts[1] = number
+        if number not in counts:
+            continue
+        in_step = one is not None and other is not None
+        if in_step:
+            yield from itertools.repeat(("", ""), number - given - 1)
+            yield one, other
+            given = number
+    for path, count in zip((first, second), counts, strict=True):
+        if not count:
+            raise UserError(f"{path} is empty; it should hold one sentence on each line")
+    if not in_step:
+        raise UserError(
+            f"{first} has {counts[0]} lines but {second} has {counts[1]}; "
+            "each line of one must translate the same line of the other"
+        )
+
+
+def name_of(corpus: Pairs) -> str:
+    """What messages call `corpus`."""
+    if not isinstance(corpus, Corpus):
+        return "the list of pairs"
+    return corpus.tfds or " and ".join(_files(corpus))
+
+
+def weight_of(corpus: Pairs) -> float:
+    return corpus.weight if isinstance(corpus, Corpus) else 1.0
+
+
+def fingerprint(corpus: Pairs) -> str:
+    """A digest that changes with the content of `corpus`, but not when its files move."""
+    if not isinstance(corpus, Corpus):
+        return hashlib.sha256(json.dumps(list(_checked(corpus))).encode()).hexdigest()
+    reading = corpus.model_dump_json(exclude={"source", "target", "weight"}, exclude_defaults=True)
+    digest = hashlib.sha256(reading.encode())
+    for path in _files(corpus):
+        if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
+            raise UserError(f"{path} is a pipe, and training reads it twice; save it as a file")
+        with opened(path) as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+def _files(corpus: Corpus) -> tuple[str, ...]:
+    return (*corpus.source, *corpus.target)
+
+
+def _checked(pairs: Sequence[Pair]) -> Iterator[Pair]:
+    for number, pair in enumerate(pairs, start=1):
+        match pair:
+            case (str(source), str(target)):
+                yield source, target
+            case _:
+                raise UserError(f"pair {number} is {pair!r:.80}; give (source, target) strings")

@@ -1,0 +1,60 @@
+"""Tokenises a corpus for training, and counts what it leaves out."""
+
+import collections
+import itertools
+from collections.abc import Collection, Iterator
+
+from t2t_keras.data.corpus import Pair, Pairs, read_pairs
+from t2t_keras.data.store import EncodedPair
+from t2t_keras.sentences import normalize
+from t2t_keras.tokenizer import Tokenizer
+
+_PAIRS_AT_ONCE = 8192
+
+
+class EncodedCorpus:
+    """The ids of the usable pairs, with their end tokens. Iterating fills in the counts.
+
+    `valid` holds normalised validation pairs. With `exclude`, pairs that share a source with one
+    of them are left out.
+    """
+
+    def __init__(
+        self,
+        corpus: Pairs,
+        tokenizer: Tokenizer,
+        max_length: int,
+        valid: Collection[Pair] = (),
+        exclude: bool = False,
+    ) -> None:
+        self.corpus, self._tokenizer, self._max_length = corpus, tokenizer, max_length
+        self._valid = frozenset(valid)
+        self._excluded = frozenset(source for source, _ in valid if exclude)
+        self.read = 0
+        self.dropped: collections.Counter[str] = collections.Counter()
+        self.leaked: set[Pair] = set()  # Validation pairs that are trained on too.
+
+    def __iter__(self) -> Iterator[EncodedPair]:
+        tokenizer, pairs = self._tokenizer, self._texts()
+        while chunk := list(itertools.islice(pairs, _PAIRS_AT_ONCE)):
+            sources = tokenizer.source.encode([source for source, _ in chunk])
+            targets = tokenizer.target.encode([target for _, target in chunk])
+            for source, target in zip(map(tokenizer.source_ids, sources), targets, strict=True):
+                target.append(tokenizer.end_id)
+                if max(len(source), len(target)) <= self._max_length:
+                    yield source, target
+                else:
+                    self.dropped[f"over model.max_length={self._max_length} tokens"] += 1
+
+    def _texts(self) -> Iterator[Pair]:
+        for source, target in read_pairs(self.corpus):
+            self.read += 1
+            pair = normalize(source), normalize(target)
+            if not all(pair):
+                self.dropped["with an empty side"] += 1
+            elif pair[0] in self._excluded:
+                self.dropped["held out"] += 1
+            else:
+                if pair in self._valid:
+                    self.leaked.add(pair)
+                yield pair

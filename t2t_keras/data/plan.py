@@ -1,0 +1,82 @@
+"""Which pairs make up each batch. Batch `n` depends on the store, the seed and `n` alone."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from t2t_keras.data.store import Ids
+
+
+class Bucket(NamedTuple):
+    """Pairs of similar length."""
+
+    length: int  # Of the longest side of its longest pair.
+    rows: int  # Pairs in its fullest batch.
+    batches: int  # In an epoch.
+    draws: list[tuple[Ids, int]]  # For each corpus, its pairs here and how many an epoch takes.
+
+
+class Plan:
+    """Each epoch shuffles the whole store, cuts each bucket into batches, and shuffles those."""
+
+    def __init__(
+        self,
+        lengths: Ids,
+        corpus_sizes: Sequence[int],
+        weights: Sequence[float],
+        batch_tokens: int,
+        seed: int,
+    ) -> None:
+        self._seed = seed
+        self.buckets = list(_buckets(lengths, corpus_sizes, weights, batch_tokens))
+        self.batches_per_epoch = sum(bucket.batches for bucket in self.buckets)
+        self._epoch: tuple[int, list[tuple[int, Ids]]] = (-1, [])
+
+    def batch(self, n: int) -> tuple[int, Ids]:
+        """The number of batch `n`'s bucket, and the indices of its pairs."""
+        epoch, position = divmod(n, self.batches_per_epoch)
+        if self._epoch[0] != epoch:
+            self._epoch = (epoch, self._batches(epoch))
+        return self._epoch[1][position]
+
+    def _batches(self, epoch: int) -> list[tuple[int, Ids]]:
+        random = np.random.RandomState([self._seed, epoch])  # Its stream is frozen across NumPys.
+        batches = []
+        for number, bucket in enumerate(self.buckets):
+            drawn = [np.resize(random.permutation(pairs), count) for pairs, count in bucket.draws]
+            members = random.permutation(np.concatenate(drawn))
+            batches += [(number, pairs) for pairs in np.array_split(members, bucket.batches)]
+        return [batches[index] for index in random.permutation(len(batches))]
+
+
+def _buckets(
+    lengths: Ids, corpus_sizes: Sequence[int], weights: Sequence[float], batch_tokens: int
+) -> Iterator[Bucket]:
+    longest = lengths.max(axis=1)
+    corpora = list(itertools.pairwise([0, *itertools.accumulate(corpus_sizes)]))
+    shortest = 0
+    for bound in _bounds(int(longest.max())):
+        inside = (longest > shortest) & (longest <= bound)
+        draws = []
+        for (start, end), weight in zip(corpora, weights, strict=True):
+            pairs = (np.flatnonzero(inside[start:end]) + start).astype(np.int32)
+            if len(pairs):
+                draws.append((pairs, max(1, round(len(pairs) * weight))))
+        tokens = float(np.max(sum(lengths[pairs].mean(axis=0) * count for pairs, count in draws)))
+        # Too few pairs for half a batch go up into the next bucket: a small batch is a noisy step.
+        if draws and (tokens >= batch_tokens / 2 or bound == longest.max()):
+            total = sum(count for _, count in draws)
+            batches = min(total, max(1, round(tokens / batch_tokens)))
+            yield Bucket(bound, -(-total // batches), batches, draws)
+            shortest = bound
+
+
+def _bounds(longest: int) -> Iterator[int]:
+    """Each is about an eighth above the last, which keeps padding low and shapes few."""
+    bound = 8
+    while bound < longest:
+        yield bound
+        bound += max(2, bound // 8)
+    yield longest

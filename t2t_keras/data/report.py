@@ -1,0 +1,57 @@
+"""The short report on a corpus that comes before training."""
+
+import numpy as np
+
+from t2t_keras.console import log
+from t2t_keras.data.corpus import name_of
+from t2t_keras.data.encoding import EncodedCorpus
+from t2t_keras.data.store import Ids
+
+_WINDOW = 200
+_SHIFTS = (-3, -2, -1, 1, 2, 3)
+
+
+def report(encoded: EncodedCorpus, lengths: Ids) -> None:
+    """`lengths` [pairs, 2] are those of the pairs that were kept."""
+    name = name_of(encoded.corpus)
+    dropped = ", ".join(f"{count:,} {why}" for why, count in encoded.dropped.items()) or "none"
+    log.info(f"{name}: {encoded.read:,} pairs read, {len(lengths):,} kept; dropped: {dropped}")
+    source, target = (
+        "/".join(f"{length:.0f}" for length in np.percentile(side, (50, 95, 99, 100)))
+        for side in lengths.T
+    )
+    log.info(f"  tokens at the 50th/95th/99th/100th percentile: source {source}, target {target}")
+    if (start := misaligned_from(lengths)) is not None:
+        log.warning(
+            f"{name} may be misaligned: from about pair {start + 1:,}, the lengths of the two "
+            "sides do not go together; look there for a missing or extra line"
+        )
+    if encoded.leaked:
+        log.warning(
+            f"{len(encoded.leaked):,} validation pairs also occur in {name}, "
+            "so validation scores will be too high; remove them from one of the two"
+        )
+
+
+def misaligned_from(lengths: Ids) -> int | None:
+    """Where sources' lengths stop predicting their targets', if they do.
+
+    A corpus sorted by length correlates weakly within a window even when it is right. So a window
+    counts only if a neighbouring line fits far better, and the whole only if nothing fits.
+    """
+    if len(lengths) < _WINDOW // 2:
+        return None
+    for start in range(0, len(lengths) - _WINDOW // 2 + 1, _WINDOW):
+        source, target = lengths[start : start + _WINDOW].T
+        fit = _correlation(source, target)
+        if fit < 0.4:
+            shifted = max(_correlation(source, np.roll(target, shift)) for shift in _SHIFTS)
+            if shifted > max(0.5, fit + 0.4):
+                return start
+    source, target = lengths[:: len(lengths) // 100_000 + 1].T
+    return 0 if min(source.std(), target.std()) > 2 and _correlation(source, target) < 0.2 else None
+
+
+def _correlation(one: Ids, other: Ids) -> float:
+    a, b = one - one.mean(), other - other.mean()
+    return float(a @ b / max(np.sqrt((a @ a) * (b @ b)), 1e-9))

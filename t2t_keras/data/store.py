@@ -1,0 +1,66 @@
+"""The tokenised pairs on disk, with an index, so that any pair can be read at once."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterable, Sequence
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from t2t_keras import storage
+
+Ids: TypeAlias = NDArray[np.integer]
+EncodedPair: TypeAlias = tuple[Sequence[int], Sequence[int]]
+
+_PAIRS_AT_ONCE = 4096
+
+
+def write_store(folder: str, corpora: Iterable[Iterable[EncodedPair]], vocab_size: int) -> None:
+    """Streams the pairs of each corpus into `folder`."""
+    dtype = np.dtype("<u2" if vocab_size <= 2**16 else "<u4")
+    lengths, sizes = [np.empty((0, 2), np.uint16)], []
+    with storage.writing(os.path.join(folder, "tokens.bin")) as path, path.open("wb") as file:
+        for corpus in map(iter, corpora):
+            sizes.append(0)
+            while pairs := list(itertools.islice(corpus, _PAIRS_AT_ONCE)):
+                sides = list(itertools.chain.from_iterable(pairs))
+                file.write(np.fromiter(itertools.chain.from_iterable(sides), dtype).tobytes())
+                lengths.append(np.fromiter(map(len, sides), np.uint16).reshape(-1, 2))
+                sizes[-1] += len(pairs)
+    with storage.writing(os.path.join(folder, "index.npz")) as path, path.open("wb") as file:
+        np.savez(file, lengths=np.concatenate(lengths), sizes=sizes, dtype=dtype.str)
+
+
+class Store:
+    """A written store. Only its index is in memory: 12 bytes a pair."""
+
+    def __init__(self, folder: str) -> None:
+        with storage.reading(os.path.join(folder, "index.npz")) as path, np.load(path) as index:
+            self.lengths: Ids = index["lengths"]  # [pairs, 2]: of the source and of the target.
+            self.corpus_sizes: list[int] = index["sizes"].tolist()
+            self._dtype = np.dtype(str(index["dtype"]))
+        self._ends = np.cumsum(self.lengths.sum(axis=1, dtype=np.int64) * self._dtype.itemsize)
+        with contextlib.ExitStack() as resources:
+            path = resources.enter_context(storage.reading(os.path.join(folder, "tokens.bin")))
+            if path.stat().st_size != self._ends[-1]:
+                raise ValueError("tokens.bin does not match its index")
+            self._file = resources.enter_context(path.open("rb", buffering=0))
+            self._resources = resources.pop_all()
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, index: int) -> tuple[Ids, Ids]:
+        start = self._ends[index - 1] if index else 0
+        # Not a memory map, whose pages would count as this process's memory.
+        content = os.pread(self._file.fileno(), self._ends[index] - start, start)
+        tokens = np.frombuffer(content, self._dtype)
+        return tokens[: self.lengths[index, 0]], tokens[self.lengths[index, 0] :]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._resources.close()

@@ -1,0 +1,60 @@
+"""Learns a joint subword vocabulary."""
+
+import collections
+import io
+from collections.abc import Sequence
+
+import sentencepiece
+
+from t2t_keras.config import TokenizerConfig
+from t2t_keras.tokenizer import Side, Tokenizer
+
+_PAD, _UNKNOWN, _START, _END = range(4)
+_RESERVED = 4 + 256  # The markers above, and the bytes.
+_LONGEST = 1000  # Characters. SentencePiece skips long lines, and aborts on very long words.
+
+
+def learn_tokenizer(sentences: Sequence[str], config: TokenizerConfig) -> Tokenizer:
+    """A tokenizer for normalised text like `sentences`. Unknown characters are spelt in bytes."""
+    model = io.BytesIO()
+    rare = _rare_characters(sentences, keep=(config.vocab_size - _RESERVED) * 3 // 4)
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=(sentence[:_LONGEST].translate(rare) for sentence in sentences),
+        model_writer=model,
+        model_type=config.algorithm,
+        vocab_size=config.vocab_size,
+        hard_vocab_limit=False,
+        byte_fallback=True,
+        character_coverage=1.0,
+        normalization_rule_name="identity",  # The default rule would turn ½ into 1⁄2.
+        pad_id=_PAD,
+        unk_id=_UNKNOWN,
+        bos_id=_START,
+        eos_id=_END,
+        minloglevel=2,
+    )
+    side = Side(model.getvalue())
+    controls = [side.processor.piece_to_id(f"<0x{byte:02X}>") for byte in (*range(32), 127)]
+    return Tokenizer(
+        source=side,
+        target=side,
+        vocab_size=len(side.processor),
+        pad_id=_PAD,
+        start_id=_START,
+        end_id=_END,
+        banned_ids=(_PAD, _UNKNOWN, _START, *controls),
+    )
+
+
+def _rare_characters(sentences: Sequence[str], keep: int) -> dict[int, str]:
+    """A table that blanks the characters to leave to bytes.
+
+    SentencePiece's own coverage setting fails when an alphabet such as Chinese outgrows the
+    vocabulary, so the commonest `keep` are chosen here, less those under one in a million.
+    """
+    counts: collections.Counter[str] = collections.Counter()
+    for sentence in sentences:
+        counts.update(sentence[:_LONGEST])
+    floor = counts.total() / 1e6
+    ranked = enumerate(counts.most_common())
+    return {ord(char): " " for rank, (char, count) in ranked if rank >= keep or count < floor}

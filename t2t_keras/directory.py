@@ -1,0 +1,84 @@
+"""A model directory: config, tokenizer and weights, with no code and no path to outside it."""
+
+import os
+
+import yaml
+
+from t2t_keras import storage
+from t2t_keras.config import Config
+from t2t_keras.config.presets import parse_yaml
+from t2t_keras.config.validation import validated
+from t2t_keras.errors import UserError
+from t2t_keras.formats import FORMAT_VERSION, check_format
+from t2t_keras.models import Transformer
+from t2t_keras.tokenizer import Tokenizer
+from t2t_keras.weights import assign, named_weights, read_arrays
+
+CONFIG = "config.yaml"
+WEIGHTS = "weights.npz"
+
+_POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16", "float16": "mixed_float16"}
+
+
+def build_model(config: Config, tokenizer: Tokenizer, precision: str = "float32") -> Transformer:
+    """A model with fresh weights."""
+    model = Transformer(config.model, tokenizer.vocab_size, dtype=_POLICIES[precision])
+    model.build()
+    return model
+
+
+class ModelDirectory:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.fspath(path)
+
+    def __truediv__(self, name: str) -> str:
+        return os.path.join(self.path, name)
+
+    def has(self, name: str) -> bool:
+        return bool(storage.exists(self / name))
+
+    def read_config(self) -> Config:
+        if not storage.exists(self.path):
+            raise UserError(f"{self.path} does not exist; give a folder that t2t-train wrote")
+        settings = parse_yaml(self._read(CONFIG), origin=self / CONFIG)
+        check_format(settings, origin=self / CONFIG)
+        del settings["format_version"]
+        return validated(Config, settings, origin=self / CONFIG)
+
+    def write_config(self, config: Config) -> None:
+        settings = {"format_version": FORMAT_VERSION, **config.model_dump(mode="json")}
+        settings["data"] = config.data.model_dump(mode="json", exclude_defaults=True)
+        text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+        storage.write_bytes(self / CONFIG, text.encode())
+
+    def read_tokenizer(self) -> Tokenizer:
+        return Tokenizer.from_files(self._read, origin=self.path)
+
+    def write_tokenizer(self, tokenizer: Tokenizer) -> None:
+        for name, content in tokenizer.to_files().items():
+            storage.write_bytes(self / name, content)
+
+    def load(self, precision: str = "float32") -> tuple[Config, Tokenizer, Transformer]:
+        config, tokenizer = self.read_config(), self.read_tokenizer()
+        self._require(WEIGHTS)
+        arrays = read_arrays(self / WEIGHTS)
+        model = build_model(config, tokenizer, precision)
+        variables = named_weights(model)
+        if unused := arrays.keys() - variables.keys():
+            raise UserError(
+                f"{self / WEIGHTS} holds {min(unused)}, which {CONFIG} has no place for; "
+                "restore the files that were saved together"
+            )
+        assign(variables, arrays, origin=self / WEIGHTS)
+        return config, tokenizer, model
+
+    def _read(self, name: str) -> bytes:
+        self._require(name)
+        return storage.read_bytes(self / name)
+
+    def _require(self, name: str) -> None:
+        if not self.has(name):
+            raise UserError(
+                f"{self.path} is not a complete model directory: {name} is missing; "
+                "copy the whole folder, or run t2t-train again to finish it"
+            )

@@ -1,0 +1,13 @@
+"""The error that bad input raises."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """Something the user can mend. The message is one line: the place, the cause, the remedy."""
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """The choice that `word` is most likely a misspelling of."""
+    return difflib.get_close_matches(word, list(choices), n=1, cutoff=0)[0]

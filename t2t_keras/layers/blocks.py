@@ -1,0 +1,104 @@
+"""One block of the encoder and one of the decoder: section 3.1 and figure 1 of the paper."""
+
+import math
+from typing import Any
+
+import keras
+
+from t2t_keras.config import ModelConfig
+from t2t_keras.layers.attention import Attention
+from t2t_keras.layers.base import Configured, Shape, Tensor, serializable
+from t2t_keras.layers.cache import KeyValues
+from t2t_keras.layers.dropout import fold
+from t2t_keras.layers.feed_forward import FeedForward
+from t2t_keras.layers.linear import Linear
+from t2t_keras.layers.residual import Residual
+
+
+class _Block(Configured):
+    """What both blocks have: self-attention first and the feed-forward network last."""
+
+    def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        self.self_attention = self._attention("self_attention")
+        self.around_self_attention = self._residual("around_self_attention")
+        self.feed_forward = FeedForward(
+            self.config.d_model, self.config.d_ff, dtype=self.dtype_policy, name="feed_forward"
+        )
+        self.around_feed_forward = self._residual("around_feed_forward")
+
+    def build(self, input_shape: Shape) -> None:
+        self.self_attention.build(self.activation_shape, self.activation_shape)
+        self.around_self_attention.build(self.activation_shape)
+        self.feed_forward.build(self.activation_shape)
+        self.around_feed_forward.build(self.activation_shape)
+
+    def _attention(self, name: str) -> Attention:
+        config = self.config
+        # Glorot's bound for the [D, H·d] matrix. Keras versions differ on the fans of [D, H, d].
+        bound = math.sqrt(6 / (config.d_model + config.heads * config.key_width))
+        return Attention(
+            config.heads,
+            config.key_width,
+            config.value_width,
+            kernel_initializer=keras.initializers.RandomUniform(-bound, bound),
+            dtype=self.dtype_policy,
+            name=name,
+        )
+
+    def _residual(self, name: str) -> Residual:
+        return Residual(self.config, dtype=self.dtype_policy, name=name)
+
+
+@serializable
+class EncoderBlock(_Block):
+    """Self-attention, then the feed-forward network. `bias` is added to attention's scores."""
+
+    def call(
+        self, x: Tensor, bias: Tensor, key: Tensor | None = None, training: bool = False
+    ) -> Tensor:
+        update, _ = self.self_attention.attend_to_self(self.around_self_attention.read(x), bias)
+        x = self.around_self_attention(x, update, key=fold(key, 0), training=training)
+
+        update = self.feed_forward(self.around_feed_forward.read(x))
+        return self.around_feed_forward(x, update, key=fold(key, 1), training=training)
+
+
+@serializable
+class DecoderBlock(_Block):
+    """Masked self-attention, attention over the encoder's output, then the feed-forward network.
+
+    It returns its output, and the keys and values to pass as `past` at the next decoding step.
+    """
+
+    def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        self.cross_attention = self._attention("cross_attention")
+        self.around_cross_attention = self._residual("around_cross_attention")
+
+    def build(self, input_shape: Shape) -> None:
+        super().build(input_shape)
+        self.cross_attention.build(self.activation_shape, self.activation_shape)
+        self.around_cross_attention.build(self.activation_shape)
+
+    def call(
+        self,
+        x: Tensor,
+        bias: Tensor,
+        memory: KeyValues,
+        memory_bias: Tensor,
+        past: KeyValues | None = None,
+        fused: Linear | None = None,
+        key: Tensor | None = None,
+        training: bool = False,
+    ) -> tuple[Tensor, KeyValues]:
+        query = self.around_self_attention.read(x)
+        update, present = self.self_attention.attend_to_self(query, bias, past, fused)
+        x = self.around_self_attention(x, update, key=fold(key, 0), training=training)
+
+        query = self.around_cross_attention.read(x)
+        update = self.cross_attention.attend(query, memory, memory_bias)
+        x = self.around_cross_attention(x, update, key=fold(key, 1), training=training)
+
+        update = self.feed_forward(self.around_feed_forward.read(x))
+        return self.around_feed_forward(x, update, key=fold(key, 2), training=training), present

@@ -1,0 +1,20 @@
+"""The keys and values that attention looks at, and how decoding adds to them."""
+
+from typing import NamedTuple
+
+from keras import ops
+
+from t2t_keras.layers.base import Tensor
+
+
+class KeyValues(NamedTuple):
+    keys: Tensor  # [B, H, L, d_k]
+    values: Tensor  # [B, H, L, d_v]
+
+
+def write_cache(cache: KeyValues, new: KeyValues) -> KeyValues:
+    """The one place where the cache is written. Serving and TFLite both have concatenation."""
+    return KeyValues(
+        ops.concatenate([cache.keys, new.keys], axis=2),
+        ops.concatenate([cache.values, new.values], axis=2),
+    )

@@ -1,0 +1,56 @@
+"""Dropout whose mask is a function of a key, so that a resumed run draws the same masks."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from t2t_keras.layers.base import Shape, Tensor, serializable
+
+_BRANCHES = 251
+
+
+def fold(key: Tensor | None, branch: int) -> Tensor | None:
+    """The key of a layer's part number `branch`. A key is two int32s; None stays None."""
+    if key is None:
+        return None
+    return key * ops.array([1, _BRANCHES], "int32") + ops.array([0, branch + 1], "int32")
+
+
+class _FixedSeed(keras.random.SeedGenerator):
+    """A key in the form of a generator, without its variable: `keras.random` takes no tensor."""
+
+    def __init__(self, key: Tensor) -> None:
+        self.key = key
+
+    def next(self, ordered: bool = True) -> Tensor:
+        return self.key
+
+
+@serializable
+class Dropout(keras.layers.Layer):
+    """In training, zeroes a share `rate` of its input. Without a key it draws one of its own."""
+
+    def __init__(self, rate: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.rate = rate
+        self.seed_generator = keras.random.SeedGenerator()
+        self.built = True
+
+    def call(self, x: Tensor, key: Tensor | None = None, training: bool = False) -> Tensor:
+        if not training or self.rate == 0:
+            return x
+        *leading, width = ops.shape(x)
+        # Random numbers are the main cost, so each 32-bit draw decides two units.
+        words = keras.random.randint(
+            (*leading, (width + 1) // 2),
+            minval=-(2**31),
+            maxval=2**31 - 1,
+            seed=self.seed_generator if key is None else _FixedSeed(key),
+        )
+        draws = ops.view(words, "int16")[..., :width]
+        kept = draws >= int(self.rate * 2**16) - 2**15
+        return x * (ops.cast(kept, x.dtype) * (1 / (1 - self.rate)))
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape

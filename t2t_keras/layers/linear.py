@@ -1,0 +1,31 @@
+"""`xW + b` as one plain matrix product."""
+
+import math
+from typing import NamedTuple, Self
+
+import keras
+from keras import ops
+
+from t2t_keras.layers.base import Tensor
+
+
+class Linear(NamedTuple):
+    """A dense layer's weights as a matrix and a vector, in the type that the layer computes in."""
+
+    kernel: Tensor
+    bias: Tensor
+
+    @classmethod
+    def of(cls, *layers: keras.layers.Layer) -> Self:
+        """The map that gives the outputs of all `layers` side by side, in one product."""
+        dtype = layers[0].compute_dtype
+        kernels = [ops.reshape(each.kernel, (-1, math.prod(each.bias.shape))) for each in layers]
+        biases = [ops.reshape(each.bias, (-1,)) for each in layers]
+        return cls(
+            ops.cast(ops.concatenate(kernels, axis=1), dtype),
+            ops.cast(ops.concatenate(biases), dtype),
+        )
+
+    def __call__(self, x: Tensor) -> Tensor:
+        """[..., inputs] to [tokens, outputs]. One large product beats a batch of small ones."""
+        return ops.matmul(ops.reshape(x, (-1, self.kernel.shape[0])), self.kernel) + self.bias

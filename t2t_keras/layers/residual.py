@@ -1,0 +1,38 @@
+"""The wiring around every sublayer: sections 3.1 and 5.4 of the paper."""
+
+from typing import Any
+
+import keras
+
+from t2t_keras.config import ModelConfig
+from t2t_keras.layers.base import Configured, Shape, Tensor, serializable
+from t2t_keras.layers.dropout import Dropout
+
+
+def layer_norm(dtype: keras.DTypePolicy) -> keras.layers.Layer:
+    return keras.layers.LayerNormalization(epsilon=1e-6, dtype=dtype, name="norm")
+
+
+@serializable
+class Residual(Configured):
+    """LayerNorm(x + Dropout(Sublayer(x))), or for pre-norm x + Dropout(Sublayer(LayerNorm(x))).
+
+    The sublayer is given `read(x)`, and the layer is called with `x` and the sublayer's output.
+    """
+
+    def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        self.norm = layer_norm(self.dtype_policy)
+        self.dropout = Dropout(self.config.dropout, dtype=self.dtype_policy, name="dropout")
+
+    def build(self, input_shape: Shape) -> None:
+        self.norm.build(self.activation_shape)
+
+    def read(self, x: Tensor) -> Tensor:
+        return self.norm(x) if self.config.norm == "pre" else x
+
+    def call(
+        self, x: Tensor, update: Tensor, key: Tensor | None = None, training: bool = False
+    ) -> Tensor:
+        x = x + self.dropout(update, key=key, training=training)
+        return self.norm(x) if self.config.norm == "post" else x

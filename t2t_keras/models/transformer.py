@@ -1,0 +1,69 @@
+"""The whole model: figure 1 of the paper."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import keras
+
+from t2t_keras.config import ModelConfig
+from t2t_keras.layers import TiedEmbedding
+from t2t_keras.layers.base import Configured, Tensor, serializable
+from t2t_keras.layers.dropout import fold
+from t2t_keras.models.stacks import Decoder, DecoderState, Encoder
+
+Step = Callable[[Tensor, Tensor, Tensor, DecoderState], tuple[Tensor, DecoderState]]
+
+
+@serializable
+class Transformer(Configured, keras.Model):
+    """The logits [B, T, V] of each next target token.
+
+    Its input is a dictionary of `source_ids` [B, S], `source_mask` [B, S], which is true at real
+    tokens, and `target_ids` [B, T], which begin with the start token and are padded on the right.
+    """
+
+    def __init__(self, config: ModelConfig, vocab_size: int, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        dtype = self.dtype_policy
+        self.embedding = TiedEmbedding(
+            vocab_size, self.config.d_model, dtype=dtype, name="embedding"
+        )
+        self.encoder = Encoder(self.config, dtype=dtype, name="encoder")
+        self.decoder = Decoder(self.config, dtype=dtype, name="decoder")
+
+    def build(self, input_shape: Any = None) -> None:
+        self.embedding.build((None, None))
+        self.encoder.build(self.activation_shape)
+        self.decoder.build(self.activation_shape)
+
+    def call(self, inputs: Mapping[str, Tensor], training: bool = False) -> Tensor:
+        return self.embedding.logits(self.features(**inputs, training=training))
+
+    def features(
+        self,
+        source_ids: Tensor,
+        source_mask: Tensor,
+        target_ids: Tensor,
+        key: Tensor | None = None,
+        training: bool = False,
+    ) -> Tensor:
+        """The decoder's output [B, T, D], before the output layer. `key` decides the dropout."""
+        source, target = self.embedding(source_ids), self.embedding(target_ids)
+        memory = self.encoder(source, source_mask, key=fold(key, 0), training=training)
+        return self.decoder(target, memory, source_mask, key=fold(key, 1), training=training)
+
+    def start_decoding(self, source_ids: Tensor, source_mask: Tensor) -> tuple[Step, DecoderState]:
+        """Encodes the source, and returns the step function and first state that search needs."""
+        memory = self.encoder(self.embedding(source_ids), source_mask)
+        fused = self.decoder.fused_projections()
+
+        def step(
+            tokens: Tensor, position: Tensor, ancestry: Tensor, state: DecoderState
+        ) -> tuple[Tensor, DecoderState]:
+            x, state = self.decoder.step(self.embedding(tokens), position, ancestry, state, fused)
+            return self.embedding.logits(x), state
+
+        return step, self.decoder.start(memory, source_mask)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "vocab_size": self.embedding.vocab_size}

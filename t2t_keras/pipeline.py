@@ -1,0 +1,144 @@
+"""Text to text in Python, around any search over token ids. `export.text_graph` is its twin."""
+
+import dataclasses
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from t2t_keras import sentences
+from t2t_keras.config import DecodingConfig
+from t2t_keras.tokenizer import Tokenizer
+from t2t_keras.translator import SearchOptions, Translation
+
+BATCH_SIZE = 32
+# A batch's memory grows with beam size times length, so it has fewer rows when they are large.
+BEAM_TOKENS_PER_ROW = 4 * 128
+
+# (source ids [B, S], options) -> (target ids [B, N, T], scores [B, N])
+Search: TypeAlias = Callable[[Any, SearchOptions], tuple[Any, Any]]
+
+
+class _Piece(NamedTuple):
+    """A sentence, or a part of one that is too long."""
+
+    row: int
+    ids: list[int]
+
+
+@dataclasses.dataclass(frozen=True)
+class Pipeline:
+    """Splits, tokenises, searches in batches of similar length, and joins the results."""
+
+    tokenizer: Tokenizer
+    search: Search
+    decoding: DecodingConfig
+    max_source_length: int
+    batch_size: int = BATCH_SIZE
+    workers: int = 1
+
+    def __call__(
+        self, texts: list[str], options: SearchOptions, split_sentences: bool
+    ) -> list[list[Translation]]:
+        pieces = list(self._pieces(texts, split_sentences))
+        parts: list[list[list[Translation]]] = [[] for _ in texts]
+        for piece, ranked in zip(pieces, self._translated(pieces, options), strict=True):
+            parts[piece.row].append(ranked)
+        return [
+            _joined(ranked) if ranked else [Translation(_copied(text), 0.0)]
+            for text, ranked in zip(texts, parts, strict=True)
+        ]
+
+    def _pieces(self, texts: list[str], split: bool) -> Iterator[_Piece]:
+        found = [
+            (row, sentence)
+            for row, text in enumerate(map(sentences.normalize, texts))
+            if sentences.has_letter_or_digit(text)
+            for sentence in (sentences.split_sentences(text) if split else [text])
+        ]
+        side, room = self.tokenizer.source, self.tokenizer.room(self.max_source_length)
+        encoded = side.encode([sentence for _, sentence in found])
+        for (row, sentence), ids in zip(found, encoded, strict=True):
+            if len(ids) > room:
+                warnings.warn(
+                    f"a sentence of {len(ids)} tokens is over this model's limit of {room}, "
+                    f"so it is translated in pieces: {sentence:.40}...",
+                    stacklevel=1,
+                )
+            yield from (_Piece(row, part) for part in cut(ids, room, side.word_starts))
+
+    def _translated(self, pieces: list[_Piece], options: SearchOptions) -> list[list[Translation]]:
+        def run(batch: list[int]) -> list[list[Translation]]:
+            return self._batch([pieces[index].ids for index in batch], options)
+
+        batches = list(self._batches([len(piece.ids) for piece in pieces], options.beam_size))
+        pool = ThreadPoolExecutor(self.workers)
+        try:
+            results = itertools.chain.from_iterable(pool.map(run, batches))
+            found = dict(zip(itertools.chain.from_iterable(batches), results, strict=True))
+        finally:
+            pool.shutdown(cancel_futures=True)  # So that Ctrl-C does not wait for them all.
+        return [found[index] for index in range(len(pieces))]
+
+    def _batches(self, lengths: list[int], beam_size: int) -> Iterator[list[int]]:
+        """Longest first, so that the workers run out of work together."""
+        waiting = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
+        start = 0
+        while start < len(waiting):
+            cost = beam_size * max(1, lengths[waiting[start]])
+            rows = max(1, min(self.batch_size, self.batch_size * BEAM_TOKENS_PER_ROW // cost))
+            yield waiting[start : start + rows]
+            start += rows
+
+    def _batch(self, pieces: list[list[int]], options: SearchOptions) -> list[list[Translation]]:
+        rows = [self.tokenizer.source_ids(ids) for ids in pieces]
+        source_ids = np.full((len(rows), max(map(len, rows))), self.tokenizer.pad_id, np.int32)
+        for row, ids in zip(source_ids, rows, strict=True):
+            row[: len(ids)] = ids
+        target_ids, scores = self.search(source_ids, options)
+        return list(map(self._ranked, pieces, target_ids.tolist(), scores.tolist()))
+
+    def _ranked(
+        self, source: list[int], targets: list[list[int]], scores: list[float]
+    ) -> list[Translation]:
+        """A piece's translations. One that would be blank is the source instead."""
+        original = sentences.normalize(self.tokenizer.source.decode(source))
+        if not sentences.has_letter_or_digit(original):
+            return [Translation(original, 0.0)] * len(scores)
+        texts = (sentences.normalize(self.tokenizer.target.decode(ids)) for ids in targets)
+        return [
+            Translation(text or original, score) for text, score in zip(texts, scores, strict=True)
+        ]
+
+
+def cut(ids: Sequence[int], room: int, word_starts: Collection[int]) -> list[list[int]]:
+    """`ids` in near-equal parts of at most `room`, cut between words where a word starts nearby."""
+    if len(ids) <= room:
+        return [list(ids)]
+    reach = room // 4
+    count = -(-len(ids) // (room - reach))
+    cuts = [0]
+    for part in range(1, count):
+        even = part * len(ids) // count
+        nearby = range(even, even - reach - 1, -1)
+        cuts.append(next((at for at in nearby if ids[at] in word_starts), even))
+    return [list(ids[start:end]) for start, end in itertools.pairwise([*cuts, len(ids)])]
+
+
+def _copied(text: str) -> str:
+    return "" if text.isspace() else text
+
+
+def _joined(parts: list[list[Translation]]) -> list[Translation]:
+    joined = [
+        Translation(
+            sentences.join_sentences(part.translation for part in same_rank),
+            sum(part.score for part in same_rank),
+        )
+        for same_rank in zip(*parts, strict=True)
+    ]
+    return joined[:1] + [other for other in joined[1:] if math.isfinite(other.score)]

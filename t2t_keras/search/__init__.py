@@ -1,0 +1,1 @@
+"""Search over the outputs of a step function. It never sees a model."""

@@ -1,0 +1,91 @@
+"""Files on a local disk, or at any URL that `tf.io.gfile` knows, such as `gs://`."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import tensorflow as tf
+
+from t2t_keras.errors import UserError
+
+PARTIAL = ".partial"
+
+exists = tf.io.gfile.exists
+is_folder = tf.io.gfile.isdir
+
+
+def is_remote(path: str) -> bool:
+    return "://" in path
+
+
+def names_in(folder: str) -> list[str]:
+    """The entries of `folder`, or none if it does not exist."""
+    with _explained(f"cannot list {folder}", "check the path"):
+        entries = tf.io.gfile.listdir(folder) if exists(folder) else []
+    return sorted(entry.rstrip("/") for entry in entries)
+
+
+def remove(path: str) -> None:
+    if is_folder(path):
+        tf.io.gfile.rmtree(path)
+    elif exists(path):
+        tf.io.gfile.remove(path)
+
+
+@contextlib.contextmanager
+def reading(path: str) -> Iterator[Path]:
+    """A local file with the content of `path`."""
+    if not is_remote(path):
+        yield Path(path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = os.path.join(folder, os.path.basename(path))
+        with _explained(f"cannot read {path}", "check the URL and your credentials"):
+            tf.io.gfile.copy(path, copy)
+        yield Path(copy)
+
+
+@contextlib.contextmanager
+def writing(path: str) -> Iterator[Path]:
+    """A local file to write, which then appears at `path` whole or not at all."""
+    partial = path + PARTIAL
+    with writes_explained(path), contextlib.ExitStack() as cleanup:
+        tf.io.gfile.makedirs(os.path.dirname(path))
+        cleanup.callback(remove, partial)
+        if is_remote(path):
+            draft = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "draft")
+            yield draft
+            tf.io.gfile.copy(str(draft), partial, overwrite=True)
+        else:
+            yield Path(partial)
+            with open(partial, "rb") as file:
+                os.fsync(file.fileno())
+        tf.io.gfile.rename(partial, path, overwrite=True)
+
+
+def read_bytes(path: str) -> bytes:
+    with reading(path) as file:
+        return file.read_bytes()
+
+
+def write_bytes(path: str, content: bytes) -> None:
+    with writing(path) as file:
+        file.write_bytes(content)
+
+
+def writes_explained(path: str) -> contextlib.AbstractContextManager[None]:
+    """Turns a failed write into a UserError."""
+    return _explained(f"cannot write {path}", "check free space and permissions, then run again")
+
+
+@contextlib.contextmanager
+def _explained(failure: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{failure}: {error.strerror or error}; {remedy}") from None
+    except tf.errors.OpError as error:
+        cause = error.message.splitlines()[0].rpartition("; ")[2]
+        raise UserError(f"{failure}: {cause}; {remedy}") from None

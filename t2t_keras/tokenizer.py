@@ -1,0 +1,99 @@
+"""Text to token ids and back, through SentencePiece."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Self
+
+import sentencepiece
+
+from t2t_keras.errors import UserError
+
+WORD_MARK = "▁"
+
+
+@dataclasses.dataclass(frozen=True)
+class Side:
+    """One language's SentencePiece model, and the model's id for each piece if they differ."""
+
+    proto: bytes = dataclasses.field(repr=False)
+    id_map: tuple[int, ...] | None = dataclasses.field(default=None, repr=False)
+
+    @cached_property
+    def processor(self) -> sentencepiece.SentencePieceProcessor:
+        return sentencepiece.SentencePieceProcessor(model_proto=self.proto)
+
+    @cached_property
+    def piece_of_id(self) -> dict[int, int]:
+        ids = self.id_map or range(len(self.processor))
+        return {token: piece for piece, token in enumerate(ids)}
+
+    @cached_property
+    def word_starts(self) -> frozenset[int]:
+        """The ids whose pieces begin a word."""
+        return frozenset(
+            token
+            for token, piece in self.piece_of_id.items()
+            if self.processor.id_to_piece(piece).startswith(WORD_MARK)
+        )
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """The ids of each normalised text, without special tokens."""
+        rows: list[list[int]] = self.processor.encode(list(texts))
+        return [[self.id_map[piece] for piece in row] for row in rows] if self.id_map else rows
+
+    def decode(self, ids: Iterable[int]) -> str:
+        pieces = [self.piece_of_id[token] for token in ids if token in self.piece_of_id]
+        return str(self.processor.decode(pieces))
+
+
+@dataclasses.dataclass(frozen=True)
+class Tokenizer:
+    """Both sides, and the special ids. `start_id` may equal `pad_id`."""
+
+    source: Side
+    target: Side
+    vocab_size: int
+    pad_id: int
+    start_id: int
+    end_id: int
+    banned_ids: tuple[int, ...]  # Search never writes these.
+    source_prefix: str = ""
+
+    @cached_property
+    def prefix_ids(self) -> list[int]:
+        return self.source.encode([self.source_prefix])[0]
+
+    def source_ids(self, ids: Sequence[int]) -> list[int]:
+        """A sentence's ids as the encoder reads them."""
+        return [*self.prefix_ids, *ids, self.end_id]
+
+    def room(self, max_length: int) -> int:
+        """How many of a sentence's own ids fit in `max_length` source ids."""
+        return max_length - len(self.source_ids([]))
+
+    def to_files(self) -> dict[str, bytes]:
+        """The name and content of each file that `from_files` needs."""
+        spec = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        files = {}
+        for name, side in (("source", self.source), ("target", self.target)):
+            shared = self.source.proto == self.target.proto
+            file = "tokenizer.model" if shared else f"{name}.model"
+            files[file] = side.proto
+            spec[name] = {"model": file, "id_map": side.id_map}
+        return {**files, "tokenizer.json": json.dumps(spec).encode()}
+
+    @classmethod
+    def from_files(cls, read: Callable[[str], bytes], origin: str) -> Self:
+        try:
+            spec = json.loads(read("tokenizer.json"))
+            for name in ("source", "target"):
+                id_map = spec[name]["id_map"]
+                spec[name] = Side(read(spec[name]["model"]), id_map and tuple(id_map))
+                spec[name].encode(["Fails unless the model parses."])
+            return cls(**{**spec, "banned_ids": tuple(spec["banned_ids"])})
+        except UserError:
+            raise
+        except (ValueError, KeyError, TypeError, RuntimeError):
+            raise UserError(f"the tokenizer in {origin} is damaged; restore it") from None

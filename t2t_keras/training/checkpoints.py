@@ -1,0 +1,85 @@
+"""A run's saved states, and the copies of its weights that averaging draws on."""
+
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from t2t_keras import storage
+from t2t_keras.console import log
+from t2t_keras.directory import ModelDirectory
+from t2t_keras.errors import UserError
+from t2t_keras.training.state import RunState
+from t2t_keras.weights import Arrays, DamagedFileError, assign, read_arrays, values_of, write_arrays
+
+
+class Checkpoints:
+    """`state-N.npz` resumes from step N. `weights-N.npz` holds a validation step's weights."""
+
+    def __init__(self, directory: ModelDirectory) -> None:
+        self._folder = directory / "checkpoints"
+
+    def exist(self) -> bool:
+        return bool(self._steps("state"))
+
+    def restore(self, variables: Mapping[str, Any]) -> RunState | None:
+        """Loads the newest whole checkpoint into `variables`."""
+        for step in reversed(self._steps("state")):
+            path = self._path("state", step)
+            try:
+                arrays = read_arrays(path)
+            except DamagedFileError:
+                log.warning(f"{path} is damaged; trying the checkpoint before it")
+                continue
+            assign(variables, arrays, origin=path)
+            return RunState.model_validate_json(str(arrays["run_state"]))
+        if self.exist():
+            raise UserError(
+                f"every checkpoint in {self._folder} is damaged; "
+                "restore one from a copy, or train into a new --model_dir"
+            )
+        return None
+
+    def save(self, variables: Mapping[str, Any], state: RunState, average_last: int) -> None:
+        """Saves, and then removes what neither this checkpoint nor the one before it needs."""
+        arrays = {**values_of(variables), "run_state": np.array(state.model_dump_json())}
+        write_arrays(self._path("state", state.step), arrays)
+        self._keep_only("state", [step for step in self._steps("state") if step <= state.step][-2:])
+        # The checkpoint before this one is at most one validation behind it.
+        then = state.validations[:-1]
+        best = [max(some, key=lambda v: v.merit) for some in (then, state.validations) if some]
+        needed = [*best, *state.validations[-average_last - 1 :]]
+        self._keep_only("weights", [each.step for each in needed])
+
+    def save_weights(self, step: int, weights: Arrays) -> None:
+        write_arrays(self._path("weights", step), weights)
+
+    def average(self, steps: Sequence[int]) -> tuple[Arrays, list[int]]:
+        """The mean of those steps' weights that are kept and whole, and which steps they are."""
+        total: Arrays = {}
+        found = []
+        for step in sorted(set(steps) & set(self._steps("weights"))):
+            try:
+                weights = read_arrays(self._path("weights", step))
+            except DamagedFileError:
+                log.warning(f"{self._path('weights', step)} is damaged; leaving it out")
+                continue
+            total = {name: total.get(name, 0) + array for name, array in weights.items()}
+            found.append(step)
+        return {name: array / len(found) for name, array in total.items()}, found
+
+    def _path(self, kind: str, step: int) -> str:
+        return os.path.join(self._folder, f"{kind}-{step:08d}.npz")
+
+    def _steps(self, kind: str) -> list[int]:
+        matches = (re.fullmatch(rf"{kind}-(\d+)\.npz", n) for n in storage.names_in(self._folder))
+        return sorted(int(match[1]) for match in matches if match)
+
+    def _keep_only(self, kind: str, steps: Collection[int]) -> None:
+        for step in set(self._steps(kind)) - set(steps):
+            storage.remove(self._path(kind, step))
+        for name in storage.names_in(self._folder):
+            if name.endswith(storage.PARTIAL):  # Left by a save that was killed.
+                storage.remove(os.path.join(self._folder, name))

@@ -1,0 +1,110 @@
+"""The devices and machines of a run."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import tensorflow as tf
+
+from t2t_keras.errors import UserError, nearest
+
+STRATEGIES = ("auto", "mirrored", "multi_worker", "tpu")
+
+
+class Cluster:
+    """A distribution strategy, and this process's part in it."""
+
+    def __init__(self, strategy: tf.distribute.Strategy) -> None:
+        self.strategy = strategy
+        self.replicas: int = strategy.num_replicas_in_sync
+        self.is_tpu = isinstance(strategy, tf.distribute.TPUStrategy)
+        self._has_peers = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
+        self.is_chief = not self._has_peers or bool(strategy.extended.should_checkpoint)
+        self._largest = tf.function(self._largest_of_all, autograph=False)
+
+    def agree(self, *values: float) -> list[float]:
+        """Each value's maximum over the workers, who all wait here. They must decide alike."""
+        if not self._has_peers:
+            return list(values)
+        return list(self._largest(tf.constant(values, tf.float64)).numpy().tolist())
+
+    def _largest_of_all(self, values: tf.Tensor) -> tf.Tensor:
+        def gathered() -> tf.Tensor:
+            return tf.distribute.get_replica_context().all_gather(values[None], axis=0)
+
+        everyone = self.strategy.experimental_local_results(self.strategy.run(gathered))[0]
+        return tf.reduce_max(everyone, axis=0)
+
+    def best_precision(self) -> str:
+        """bfloat16 where the hardware has it, float16 on older GPUs with tensor cores."""
+        if self.is_tpu:
+            return "bfloat16"
+        if gpus := tf.config.get_visible_devices("GPU"):
+            details = tf.config.experimental.get_device_details(gpus[0])
+            generation = details.get("compute_capability", (0, 0))[0]
+            return "bfloat16" if generation >= 8 else "float16" if generation == 7 else "float32"
+        cpuinfo = Path("/proc/cpuinfo")
+        flags = set(cpuinfo.read_text().split()) if cpuinfo.exists() else set()
+        return "bfloat16" if flags & {"avx512_bf16", "amx_bf16"} else "float32"
+
+
+def connect(strategy: str | tf.distribute.Strategy, tpu: str | None) -> Cluster:
+    """`strategy` is one of STRATEGIES, or a strategy that the caller has made."""
+    if isinstance(strategy, tf.distribute.Strategy):
+        return Cluster(strategy)
+    if strategy not in STRATEGIES:
+        guess = nearest(strategy, STRATEGIES)
+        raise UserError(f"there is no strategy {strategy}; did you mean {guess}?")
+    if tpu and strategy not in ("auto", "tpu"):
+        raise UserError(f"--tpu does not go with --strategy={strategy}; leave one of them out")
+    if strategy == "multi_worker" or (strategy == "auto" and not tpu and len(_workers()) > 1):
+        return Cluster(_multi_worker())
+    if tpu or strategy == "tpu" or (strategy == "auto" and tf.config.list_physical_devices("TPU")):
+        return Cluster(_tpu(tpu or "local"))
+    gpus = tf.config.list_logical_devices("GPU")
+    if strategy == "mirrored" or len(gpus) > 1:
+        return Cluster(
+            tf.distribute.MirroredStrategy(gpus or tf.config.list_logical_devices("CPU"))
+        )
+    return Cluster(tf.distribute.get_strategy())
+
+
+def _workers() -> Sequence[str]:
+    try:
+        described = json.loads(os.environ.get("TF_CONFIG") or "{}")
+        jobs = described.get("cluster", {})
+        if jobs:
+            jobs[described["task"]["type"]][described["task"]["index"]]
+        return [*jobs.get("chief", []), *jobs.get("worker", [])]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise UserError(
+            "TF_CONFIG is not JSON with a cluster and a task in it; write it like "
+            '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'
+        ) from None
+
+
+def _multi_worker() -> tf.distribute.Strategy:
+    if not _workers():
+        raise UserError("--strategy=multi_worker needs the workers' addresses; set TF_CONFIG")
+    try:
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    except RuntimeError:
+        raise UserError(
+            "several workers must connect before TensorFlow does anything else; "
+            "call train first, or make the strategy first and pass it in"
+        ) from None
+
+
+def _tpu(name: str) -> tf.distribute.Strategy:
+    try:
+        resolver = tf.distribute.cluster_resolver.TPUClusterResolver(name)
+        tf.config.experimental_connect_to_cluster(resolver)
+        tf.tpu.experimental.initialize_tpu_system(resolver)
+        return tf.distribute.TPUStrategy(resolver)
+    except (tf.errors.OpError, ValueError, RuntimeError, ImportError, OSError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise UserError(
+            f"cannot reach the TPU {name} ({cause}); "
+            "on a TPU VM, install tensorflow-tpu and pass --tpu=local"
+        ) from None

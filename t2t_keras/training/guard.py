@@ -1,0 +1,78 @@
+"""Keeps a run from harming what its directory already holds."""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator
+
+from t2t_keras import storage
+from t2t_keras.config import Config
+from t2t_keras.directory import CONFIG, WEIGHTS, ModelDirectory
+from t2t_keras.errors import UserError
+from t2t_keras.training.checkpoints import Checkpoints
+
+_LOCK = "train.lock"
+
+
+@contextlib.contextmanager
+def claimed(directory: ModelDirectory) -> Iterator[None]:
+    """Holds the directory against a second trainer. The lock goes when its process does."""
+    if storage.exists(directory.path) and not storage.is_folder(directory.path):
+        raise UserError(f"{directory.path} is a file; give a folder as --model_dir")
+    names = set(storage.names_in(directory.path)) - {_LOCK, CONFIG + storage.PARTIAL}
+    if CONFIG not in names and (others := [name for name in names if not _is_harmless(name)]):
+        raise UserError(
+            f"{directory.path} holds {min(others)} but no run to resume; "
+            "give a new or empty folder as --model_dir"
+        )
+    if CONFIG in names:
+        directory.read_config()
+    if storage.is_remote(directory.path):  # Object stores have no locks.
+        yield
+        return
+    is_new = not os.path.exists(directory.path)
+    with contextlib.ExitStack() as held:
+        with storage.writes_explained(directory.path):
+            os.makedirs(directory.path, exist_ok=True)
+            lock = held.enter_context(open(directory / _LOCK, "ab"))
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(
+                f"another trainer is using {directory.path}; stop it, or choose another --model_dir"
+            ) from None
+        try:
+            yield
+        finally:
+            if is_new and os.listdir(directory.path) == [_LOCK]:
+                storage.remove(directory.path)
+
+
+def started_with(directory: ModelDirectory) -> Config | None:
+    """The config of the run to resume, or None if the directory has nothing trained in it."""
+    if Checkpoints(directory).exist():
+        return directory.read_config()
+    if directory.has(WEIGHTS):
+        raise UserError(
+            f"{directory.path} holds a model but no checkpoint to resume; "
+            "choose another --model_dir"
+        )
+    return None
+
+
+def check_resumable(directory: ModelDirectory, before: Config, now: Config) -> None:
+    """Refuses a change to the weights' shapes, or to what the store was made from."""
+    fixed = {"model": True, "tokenizer": True, "training": {"seed"}}
+    stored, given = (config.model_dump(include=fixed) for config in (before, now))  # type: ignore[arg-type]
+    for section, settings in stored.items():
+        for name, value in settings.items():
+            if given[section][name] != value and name != "dropout":
+                raise UserError(
+                    f"{directory.path} was trained with {section}.{name}={value}, not "
+                    f"{given[section][name]}; repeat that setting, or choose another --model_dir"
+                )
+
+
+def _is_harmless(name: str) -> bool:
+    """What a file manager, a file system or a shell's redirection leaves in an unused folder."""
+    return name.startswith(".") or name.endswith((".log", ".out")) or name == "lost+found"

@@ -1,0 +1,158 @@
+"""The training loop."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Iterator
+
+import keras
+
+from t2t_keras.config import Config
+from t2t_keras.console import log
+from t2t_keras.data.batches import Batch, Feed
+from t2t_keras.data.corpus import Pair
+from t2t_keras.data.plan import Plan
+from t2t_keras.data.store import Store
+from t2t_keras.directory import ModelDirectory, build_model
+from t2t_keras.errors import UserError
+from t2t_keras.training.checkpoints import Checkpoints
+from t2t_keras.training.cluster import Cluster
+from t2t_keras.training.interruption import Interruption
+from t2t_keras.training.reporting import Reporter
+from t2t_keras.training.schedule import Schedule
+from t2t_keras.training.selection import Selection
+from t2t_keras.training.state import RunState
+from t2t_keras.training.step import TrainStep, micro_batches
+from t2t_keras.training.validation import Validator
+from t2t_keras.weights import named_weights, values_of
+
+_FIRST_LOSS_SCALE = 2.0**15
+
+
+class Loop:
+    """Every worker takes the same steps. The chief alone validates, reports and writes."""
+
+    def __init__(
+        self,
+        directory: ModelDirectory,
+        config: Config,
+        cluster: Cluster,
+        store: Store,
+        plan: Plan,
+        valid: list[Pair],
+    ) -> None:
+        self._directory, self._cluster = directory, cluster
+        self._config = training = config.training
+        tokenizer = directory.read_tokenizer()
+        shards = cluster.replicas * micro_batches(training, cluster.replicas)
+        self._feed = Feed(store, plan, tokenizer, shards, bool(training.fixed_shapes))
+        self._schedule = Schedule(config, plan.batches_per_epoch)
+        self._patience = training.patience if valid else None
+
+        keras.utils.set_random_seed(training.seed)
+        with cluster.strategy.scope():
+            self._model = build_model(config, tokenizer, training.precision)
+            self._step = TrainStep(self._model, training, self._feed)
+        self._checkpoints = Checkpoints(directory)
+        fresh = RunState(loss_scale=_FIRST_LOSS_SCALE if training.precision == "float16" else 1)
+        self._state = self._checkpoints.restore(self._step.variables) or fresh
+        self._saved_at = time.monotonic()
+
+        validator = Validator(config, tokenizer, valid) if valid and cluster.is_chief else None
+        self._selection = Selection(directory, validator)
+        self._reporter = Reporter(directory / "logs", self._schedule, training.log_every)
+
+    def is_finished(self) -> bool:
+        return self._state.finished and self._at_end()
+
+    def run(self) -> None:
+        state, chief = self._state, self._cluster.is_chief
+        state.finished = False
+        log.info(
+            f"{f'Resuming after step {state.step:,}' if state.step else 'Training'}: "
+            f"{self._model.count_params():,} parameters, {self._config.precision}, "
+            f"{self._cluster.replicas} device(s)"
+        )
+        batches = iter(self._feed.dataset(first=state.step))
+        with Interruption() as interruption, self._reporter if chief else contextlib.nullcontext():
+            while True:
+                # The chief's clock and patience, and anyone's signal, hold for all workers.
+                state.seconds, ended, interruption.received = self._agreed(interruption.received)
+                if ended or interruption.received:
+                    break
+                started = time.monotonic()
+                self._advance(batches)
+                if chief:
+                    self._keep_up()
+                    state.seconds += time.monotonic() - started
+            if chief and interruption.received:
+                self._save()
+                log.info(f"Saved step {state.step:,}; run the same command again to go on")
+            elif chief:
+                self._finish()
+            self._cluster.agree(0)  # A worker that left early would bring the chief down.
+
+    def _agreed(self, signal: int) -> tuple[float, bool, int]:
+        chief = self._cluster.is_chief
+        agreed = self._cluster.agree(self._state.seconds * chief, chief and self._at_end(), signal)
+        return agreed[0], bool(agreed[1]), int(agreed[2])
+
+    def _at_end(self) -> bool:
+        state = self._state
+        spent = self._schedule.progress(state.step, state.seconds) >= 1
+        return spent or state.out_of_patience(self._patience)
+
+    def _advance(self, batches: Iterator[Batch]) -> None:
+        """Makes one call to the devices. It never runs past a log step or a validation step."""
+        state, config, started = self._state, self._config, time.monotonic()
+        periods = (
+            config.steps_per_call if config.fixed_shapes else 1,
+            config.log_every,
+            config.validate_every,
+        )
+        count = int(min(self._schedule.steps - state.step, *(n - state.step % n for n in periods)))
+        taken = list(itertools.islice(batches, count))
+        rates = [self._schedule.rate(state.step + n + 1, state.seconds) for n in range(count)]
+        outcome = self._step(taken, rates, state.step + 1, state.loss_scale)
+        if config.precision == "float16":
+            state.adapt_loss_scale(count, overflowed=outcome.skipped > 0)
+        if outcome.skipped and (config.precision != "float16" or state.loss_scale < 1):
+            raise UserError(
+                f"the loss or its gradient became NaN or infinite at step {state.step + count:,}; "
+                f"what {self._directory.path} holds is from before that, so run again with a lower "
+                "training.learning_rate or with training.clip_norm=1"
+            )
+        state.step += count
+        if self._cluster.is_chief:
+            tokens = sum(int(batch.tokens) for batch in taken)
+            seconds = time.monotonic() - started
+            self._reporter.stepped(state, outcome, count, tokens, seconds, rates[-1])
+
+    def _keep_up(self) -> None:
+        if self._state.step % self._config.validate_every == 0:
+            self._validate()
+            self._save()
+        elif time.monotonic() - self._saved_at >= 60 * self._config.checkpoint_minutes:
+            self._save()
+
+    def _validate(self) -> None:
+        result = self._selection.consider(values_of(named_weights(self._model)), self._state)
+        if result:
+            self._reporter.validated(self._state.step, result)
+
+    def _save(self) -> None:
+        self._checkpoints.save(self._step.variables, self._state, self._config.average_last)
+        if not self._state.finished:
+            self._selection.offer(values_of(named_weights(self._model)), self._state)
+        self._saved_at = time.monotonic()
+
+    def _finish(self) -> None:
+        state = self._state
+        if state.out_of_patience(self._patience):
+            log.info(f"Stopping early: no better BLEU since step {state.best.step:,}")
+        if not state.validations or state.validations[-1].step != state.step:
+            self._save()  # First, so that a failure in validation loses no steps.
+            self._validate()
+        self._selection.conclude(state, self._config.average_last)
+        state.finished = True
+        self._save()

@@ -1,0 +1,100 @@
+"""Shows a run as it goes: a progress bar or log lines, and TensorBoard."""
+
+import collections
+import contextlib
+import datetime
+import html
+import time
+from collections.abc import Iterator
+from typing import Self
+
+import tensorflow as tf
+from rich.progress import BarColumn, TaskProgressColumn
+
+from t2t_keras import storage
+from t2t_keras.console import log, progress_bar
+from t2t_keras.training.schedule import Schedule
+from t2t_keras.training.state import RunState
+from t2t_keras.training.step import Outcome
+from t2t_keras.training.validation import Result
+
+
+class Reporter:
+    """Figures are means since the last log step."""
+
+    def __init__(self, folder: str, schedule: Schedule, log_every: int) -> None:
+        self._folder, self._schedule, self._log_every = folder, schedule, log_every
+        self._bar = progress_bar(BarColumn(16), TaskProgressColumn(), "{task.description}")
+        self._task = self._bar.add_task("compiling the step", total=1)
+        self._sums: collections.defaultdict[str, float] = collections.defaultdict(float)
+        self._origin: tuple[float, float] | None = None  # The time and progress of the first call.
+
+    def __enter__(self) -> Self:
+        with storage.writes_explained(self._folder):
+            self._writer = tf.summary.create_file_writer(self._folder)
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._bar.stop()
+        with contextlib.suppress(tf.errors.OpError):  # Every point was flushed, or that failed.
+            self._writer.close()
+
+    def stepped(
+        self,
+        state: RunState,
+        outcome: Outcome,
+        steps: int,
+        tokens: int,
+        seconds: float,
+        rate: float,
+    ) -> None:
+        sums, first = self._sums, self._origin is None
+        new = {**outcome._asdict(), "steps": steps, "tokens": tokens, "seconds": seconds}
+        for name, value in new.items():
+            sums[name] += value
+        applied = max(1, sums["steps"] - sums["skipped"])
+        figures = {
+            "loss": sums["loss"] / applied,
+            "gradient_norm": sums["gradient_norm"] / applied,
+            "learning_rate": rate,
+            "tokens_per_second": sums["tokens"] / sums["seconds"],
+        }
+        progress = min(1, self._schedule.progress(state.step, state.seconds))
+        line = (
+            f"step {state.step:,}  loss {figures['loss']:.3f}  "
+            f"{figures['tokens_per_second']:,.0f} tokens/s{self._time_left(progress)}"
+        )
+        self._bar.update(self._task, completed=progress, description=line)
+        if first or progress == 1 or state.step % self._log_every == 0:
+            if self._bar.disable:
+                log.info(line)
+            with self._summaries(state.step):
+                for name, value in figures.items():
+                    tf.summary.scalar(f"train/{name}", value)
+            sums.clear()
+
+    def validated(self, step: int, result: Result) -> None:
+        log.info(f"step {step:,}  validation loss {result.loss:.3f}  BLEU {result.bleu:.2f}")
+        with self._summaries(step):
+            tf.summary.scalar("valid/loss", result.loss)
+            tf.summary.scalar("valid/bleu", result.bleu)
+            table = [("source", "translation", "reference"), *result.samples]
+            # TensorBoard reads text as Markdown and HTML.
+            cells = [[f"<pre>{html.escape(cell)}</pre>" for cell in row] for row in table]
+            tf.summary.text("valid/samples", cells)
+
+    def _time_left(self, progress: float) -> str:
+        """From the pace since the first call, which spent most of its time compiling."""
+        self._origin = self._origin or (time.monotonic(), progress)
+        then, progress_then = self._origin
+        if progress <= progress_then:
+            return ""
+        seconds = (time.monotonic() - then) * (1 - progress) / (progress - progress_then)
+        return f"  {datetime.timedelta(seconds=round(seconds))} left"
+
+    @contextlib.contextmanager
+    def _summaries(self, step: int) -> Iterator[None]:
+        with storage.writes_explained(self._folder), self._writer.as_default(step):
+            yield
+            self._writer.flush()

@@ -1,0 +1,32 @@
+"""How long a run lasts, and its learning rate: section 5.3 of the paper."""
+
+import math
+
+from t2t_keras.config import Config
+
+
+class Schedule:
+    def __init__(self, config: Config, batches_per_epoch: int) -> None:
+        self._training = training = config.training
+        self._peak = (
+            training.learning_rate or (config.model.d_model * training.warmup_steps) ** -0.5
+        )
+        by_epochs = math.ceil(training.epochs * batches_per_epoch) if training.epochs else None
+        self.steps = min(training.steps or math.inf, by_epochs or math.inf)
+        self.seconds = 60 * (training.minutes or math.inf)
+
+    def progress(self, step: int, seconds: float) -> float:
+        """The share of the run that is done after `step` steps that took `seconds`."""
+        return max(step / self.steps, seconds / self.seconds)
+
+    def rate(self, step: int, seconds: float) -> float:
+        """The rate of `step`, which counts from 1, when the steps before it took `seconds`."""
+        warmed = step / self._training.warmup_steps
+        if self._training.schedule == "inverse_sqrt":
+            # With the default peak, this is d_model^-0.5 · min(step^-0.5, step · warmup^-1.5).
+            return float(self._peak * min(warmed**-0.5, warmed))
+        warmed = max(warmed, 3 * self.progress(step, seconds))
+        if warmed <= 1:
+            return self._peak * warmed
+        peak_at = self.progress(step, seconds) / warmed  # Progress grows in step with warm-up.
+        return self._peak * max(0, 1 - self.progress(step - 1, seconds)) / (1 - peak_at)
