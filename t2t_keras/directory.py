@@ -1,6 +1,7 @@
 """A model directory: config, tokenizer and weights, with no code and no path to outside it."""
 
 import os
+from typing import NamedTuple
 
 import yaml
 
@@ -9,20 +10,21 @@ from t2t_keras.config import Config
 from t2t_keras.config.presets import parse_yaml
 from t2t_keras.config.validation import validated
 from t2t_keras.errors import UserError
-from t2t_keras.formats import FORMAT_VERSION, check_format
+from t2t_keras.formats import CONFIG, FORMAT_VERSION, WEIGHTS, check_format
 from t2t_keras.models import Transformer
 from t2t_keras.tokenizer import Tokenizer
 from t2t_keras.weights import assign, named_weights, read_arrays
 
-CONFIG = "config.yaml"
-WEIGHTS = "weights.npz"
 
-_POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16", "float16": "mixed_float16"}
+class Trained(NamedTuple):
+    config: Config
+    tokenizer: Tokenizer
+    model: Transformer
 
 
-def build_model(config: Config, tokenizer: Tokenizer, precision: str = "float32") -> Transformer:
-    """A model with fresh weights."""
-    model = Transformer(config.model, tokenizer.vocab_size, dtype=_POLICIES[precision])
+def build_model(config: Config, tokenizer: Tokenizer, policy: str = "float32") -> Transformer:
+    """A model with fresh weights, and the Keras dtype policy of that name."""
+    model = Transformer(config.model, tokenizer.vocab_size, dtype=policy)
     model.build()
     return model
 
@@ -58,11 +60,11 @@ class ModelDirectory:
         for name, content in tokenizer.to_files().items():
             storage.write_bytes(self / name, content)
 
-    def load(self, precision: str = "float32") -> tuple[Config, Tokenizer, Transformer]:
+    def load(self, policy: str = "float32") -> Trained:
         config, tokenizer = self.read_config(), self.read_tokenizer()
         self._require(WEIGHTS)
         arrays = read_arrays(self / WEIGHTS)
-        model = build_model(config, tokenizer, precision)
+        model = build_model(config, tokenizer, policy)
         variables = named_weights(model)
         if unused := arrays.keys() - variables.keys():
             raise UserError(
@@ -70,7 +72,7 @@ class ModelDirectory:
                 "restore the files that were saved together"
             )
         assign(variables, arrays, origin=self / WEIGHTS)
-        return config, tokenizer, model
+        return Trained(config, tokenizer, model)
 
     def _read(self, name: str) -> bytes:
         self._require(name)

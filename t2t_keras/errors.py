@@ -1,7 +1,7 @@
 """The error that bad input raises."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class UserError(ValueError):
@@ -11,3 +11,9 @@ class UserError(ValueError):
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The choice that `word` is most likely a misspelling of."""
     return difflib.get_close_matches(word, list(choices), n=1, cutoff=0)[0]
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        listed, guess = ", ".join(choices), nearest(value, choices)
+        raise UserError(f"{name} should be one of {listed}, not {value!r}; did you mean {guess}?")

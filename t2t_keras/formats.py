@@ -1,10 +1,24 @@
-"""The version of what model directories and exports store. docs/formats.md describes it."""
+"""The names and version of what model directories and exports store: see docs/formats.md."""
 
+import json
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from t2t_keras.errors import UserError
 
 FORMAT_VERSION = 1
+
+CONFIG = "config.yaml"
+WEIGHTS = "weights.npz"
+TFLITE_MODEL = "model.tflite"
+MANIFEST = "model.json"
+EXTRA_ASSETS = "assets.extra"
+
+
+def newest_version(names: Iterable[str]) -> str | None:
+    """Among a folder's entries, the SavedModel that Serving would pick."""
+    return max((name for name in names if name.isascii() and name.isdigit()), key=int, default=None)
 
 
 def check_format(stored: Any, origin: str) -> None:
@@ -17,3 +31,13 @@ def check_format(stored: Any, origin: str) -> None:
             f"{origin} is in format {version}, newer than this release's format "
             f"{FORMAT_VERSION}; upgrade t2t-keras"
         )
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    """An export's description of itself."""
+    try:
+        manifest: dict[str, Any] = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        raise UserError(f"{path} is missing or damaged; copy the whole export again") from None
+    check_format(manifest, origin=str(path))
+    return manifest

@@ -6,18 +6,40 @@ import math
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from t2t_keras import sentences
 from t2t_keras.config import DecodingConfig
+from t2t_keras.config.schema import MAX_LENGTH
+from t2t_keras.errors import UserError
 from t2t_keras.tokenizer import Tokenizer
-from t2t_keras.translator import SearchOptions, Translation
+from t2t_keras.translator import Request, Translation
 
 BATCH_SIZE = 32
 # A batch's memory grows with beam size times length, so it has fewer rows when they are large.
 BEAM_TOKENS_PER_ROW = 4 * 128
+
+
+class SearchOptions(NamedTuple):
+    """Numbers in Python, and tensors in a graph."""
+
+    beam_size: Any
+    n_best: Any
+    length_penalty: Any
+    max_length: Any
+
+    @classmethod
+    def of(cls, request: Request, defaults: DecodingConfig) -> Self:
+        beam_size, penalty = request.beam_size or defaults.beam_size, request.length_penalty
+        if request.n_best > beam_size:
+            raise UserError(
+                f"n_best={request.n_best} is more than the beam size, {beam_size}; raise beam_size"
+            )
+        penalty = defaults.length_penalty if penalty is None else penalty
+        return cls(beam_size, request.n_best, penalty, request.max_length or MAX_LENGTH)
+
 
 # (source ids [B, S], options) -> (target ids [B, N, T], scores [B, N])
 Search: TypeAlias = Callable[[Any, SearchOptions], tuple[Any, Any]]
@@ -41,10 +63,9 @@ class Pipeline:
     batch_size: int = BATCH_SIZE
     workers: int = 1
 
-    def __call__(
-        self, texts: list[str], options: SearchOptions, split_sentences: bool
-    ) -> list[list[Translation]]:
-        pieces = list(self._pieces(texts, split_sentences))
+    def __call__(self, texts: list[str], request: Request) -> list[list[Translation]]:
+        options = SearchOptions.of(request, self.decoding)
+        pieces = list(self._pieces(texts, request.split_sentences))
         parts: list[list[list[Translation]]] = [[] for _ in texts]
         for piece, ranked in zip(pieces, self._translated(pieces, options), strict=True):
             parts[piece.row].append(ranked)

@@ -1,8 +1,10 @@
 """What must be settled before TensorFlow is imported."""
 
+import contextlib
 import importlib
 import os
 import sys
+from collections.abc import Iterator
 
 
 def set_environment() -> None:
@@ -13,16 +15,23 @@ def set_environment() -> None:
 
 
 def import_tensorflow() -> None:
-    """Imports TensorFlow without the lines that its libraries print, whatever the log level."""
-    if "tensorflow" in sys.modules or os.environ["TF_CPP_MIN_LOG_LEVEL"] == "0":
-        importlib.import_module("tensorflow")
+    if "tensorflow" not in sys.modules:
+        with native_logs_hidden():
+            importlib.import_module("tensorflow").get_logger().setLevel("ERROR")
+
+
+@contextlib.contextmanager
+def native_logs_hidden() -> Iterator[None]:
+    """Hides what C++ libraries print whatever the log level. TF_CPP_MIN_LOG_LEVEL=0 shows it."""
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") == "0":
+        yield
         return
     sys.stderr.flush()
     stderr = os.dup(2)
     try:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-        importlib.import_module("tensorflow").get_logger().setLevel("ERROR")
+        yield
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)

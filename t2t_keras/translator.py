@@ -1,11 +1,12 @@
 """What `t2t_keras.load` returns: the same two methods, whatever runs the model."""
 
 import dataclasses
-from collections.abc import Iterable
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterable
+from typing import Annotated, TypeAlias
 
-from t2t_keras.config import DecodingConfig
-from t2t_keras.config.schema import MAX_LENGTH
+from pydantic import Field
+
+from t2t_keras.config.schema import MAX_LENGTH, BeamSize, LengthPenalty, Section
 from t2t_keras.config.validation import validated
 from t2t_keras.errors import UserError
 from t2t_keras.sentences import MAX_LINE_BYTES
@@ -19,32 +20,18 @@ class Translation:
     score: float
 
 
-class SearchOptions(NamedTuple):
-    """Numbers in Python, and scalar tensors in a graph."""
+class Request(Section):
+    """A caller's choices. None leaves one to the model."""
 
-    beam_size: Any
-    n_best: Any
-    length_penalty: Any
-    extra_length: Any
-    max_length: Any
-
-    @classmethod
-    def of(
-        cls, config: DecodingConfig, n_best: int = 1, max_length: int | None = None
-    ) -> "SearchOptions":
-        limit = max_length or 2 * MAX_LENGTH
-        return cls(config.beam_size, n_best, config.length_penalty, config.extra_length, limit)
+    n_best: BeamSize = 1
+    beam_size: BeamSize | None = None
+    length_penalty: LengthPenalty | None = None
+    max_length: Annotated[int, Field(ge=1, le=MAX_LENGTH)] | None = None
+    split_sentences: bool = True
 
 
-class Engine(Protocol):
-    """What runs a model on checked input. It gives each text's translations, best first."""
-
-    @property
-    def decoding(self) -> DecodingConfig: ...
-
-    def __call__(
-        self, texts: list[str], options: SearchOptions, split_sentences: bool
-    ) -> list[list[Translation]]: ...
+# What runs a model on checked input. It gives each text's translations, best first.
+Engine: TypeAlias = Callable[[list[str], Request], list[list[Translation]]]
 
 
 class Translator:
@@ -90,18 +77,14 @@ class Translator:
 
         For a text of several sentences, the nth entry joins each sentence's nth best.
         """
-        chosen = {"beam_size": beam_size, "length_penalty": length_penalty}
-        changes = {name: value for name, value in chosen.items() if value is not None}
-        decoding = validated(DecodingConfig, {**self._engine.decoding.model_dump(), **changes})
-        if not 1 <= n_best <= decoding.beam_size:
-            raise UserError(
-                f"n_best={n_best} should be from 1 to the beam size, {decoding.beam_size}; "
-                "change n_best or beam_size"
-            )
-        if max_length is not None and not 1 <= max_length <= MAX_LENGTH:
-            raise UserError(f"max_length={max_length} should be from 1 to {MAX_LENGTH}")
-        options = SearchOptions.of(decoding, n_best, max_length)
-        return self._engine(_checked(texts), options, split_sentences)
+        request = {
+            "n_best": n_best,
+            "beam_size": beam_size,
+            "length_penalty": length_penalty,
+            "max_length": max_length,
+            "split_sentences": split_sentences,
+        }
+        return self._engine(_checked(texts), validated(Request, request))
 
 
 def _checked(texts: Iterable[str]) -> list[str]:

@@ -1,16 +1,20 @@
 """Runs a command: parses its flags, and ends on bad input with one line and no traceback."""
 
 import os
+import re
 import signal
 import sys
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 from absl import flags
 
 from t2t_keras.console import log
 from t2t_keras.errors import UserError, nearest
+
+_HOME = re.compile("=~/")
 
 
 def run(main: Callable[[], None], values: flags.FlagValues, usage: str | None) -> NoReturn:
@@ -35,15 +39,20 @@ def run(main: Callable[[], None], values: flags.FlagValues, usage: str | None) -
     sys.exit(0)
 
 
-def required(*holders: flags.FlagHolder) -> None:
-    for holder in holders:
-        if not holder.value:
-            raise UserError(f"--{holder.name} is missing; see --help")
+def require(values: flags.FlagValues, *names: str) -> None:
+    for name in names:
+        if not values[name].value:
+            raise UserError(f"--{name} is missing; see --help")
+
+
+def define_encoding(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("encoding", "utf-8", "The encoding of the files that are read.", values)
 
 
 def _parse(values: flags.FlagValues) -> None:
     try:
-        extra = values(sys.argv)[1:]
+        # A shell leaves the tilde of --name=~/path as it is.
+        extra = values([_HOME.sub(lambda _: f"={Path.home()}/", word) for word in sys.argv])[1:]
     except flags.UnrecognizedFlagError as error:
         guess = nearest(error.flagname, values)
         raise UserError(f"there is no flag --{error.flagname}; did you mean --{guess}?") from None

@@ -1,10 +1,10 @@
 """The flags that name a corpus, which training and evaluation share."""
 
-import os
 from typing import Any
 
 from absl import flags
 
+from t2t_keras.bin import command
 from t2t_keras.config import Corpus
 from t2t_keras.config.validation import validated
 
@@ -22,15 +22,12 @@ def define(values: flags.FlagValues) -> None:
         ("target_lang", "The language of --tfds to translate into."),
     ):
         flags.DEFINE_string(name, None, meaning, flag_values=values)
-    flags.DEFINE_string("encoding", "utf-8", "The encoding of the files.", flag_values=values)
+    command.define_encoding(values)
 
 
 def corpus(values: flags.FlagValues, prefix: str = "", **defaults: str) -> Corpus | None:
     """The corpus of the flags that begin with `prefix`, if any of them is given."""
-    given: dict[str, Any] = {
-        name: [os.path.expanduser(path) for path in values[prefix + name].value]
-        for name in ("source", "target")
-    }
+    given: dict[str, Any] = {name: values[prefix + name].value for name in ("source", "target")}
     if not prefix:
         given |= {
             name: values[name].value for name in ("tfds", "split", "source_lang", "target_lang")

@@ -12,8 +12,8 @@ from t2t_keras.bin import command, corpus_flags
 from t2t_keras.config.presets import parse_overrides
 
 FLAGS = flags.FlagValues()
-_CONFIG = flags.DEFINE_string("config", None, "A preset, such as tiny, or a YAML file.", FLAGS)
-_MODEL_DIR = flags.DEFINE_string("model_dir", None, "The folder to train into.", FLAGS)
+flags.DEFINE_string("config", None, "A preset, such as tiny, or a YAML file.", FLAGS)
+flags.DEFINE_string("model_dir", None, "The folder to train into.", FLAGS)
 corpus_flags.define(FLAGS)
 flags.DEFINE_multi_string("valid_source", [], "Sentences to validate on.", FLAGS)
 flags.DEFINE_multi_string("valid_target", [], "The translations of --valid_source.", FLAGS)
@@ -28,7 +28,7 @@ flags.DEFINE_string("tpu", None, "The TPU's name, which is `local` on a TPU VM."
 
 
 def _train() -> None:
-    command.required(_CONFIG, _MODEL_DIR)
+    command.require(FLAGS, "config", "model_dir")
     config = t2t_keras.load_config(FLAGS.config, parse_overrides(FLAGS.set))
     data, valid = corpus_flags.corpus(FLAGS), corpus_flags.corpus(FLAGS, prefix="valid_")
     t2t_keras.train(

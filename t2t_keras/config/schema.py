@@ -1,13 +1,13 @@
 """Every setting, with its type, range and default. The defaults are the paper's base model."""
 
-import codecs
 import os
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 MAX_BEAM_SIZE = 64
 MAX_LENGTH = 16_384
+MAX_LENGTH_PENALTY = 5
 
 
 def _not_a_switch(value: Any) -> Any:
@@ -28,6 +28,8 @@ _Number = BeforeValidator(_not_a_switch)
 Count = Annotated[int, Field(ge=1), _Number]
 Positive = Annotated[float, Field(gt=0), _Number]
 Fraction = Annotated[float, Field(ge=0, lt=1), _Number]
+BeamSize = Annotated[int, Field(ge=1, le=MAX_BEAM_SIZE), _Number]
+LengthPenalty = Annotated[float, Field(ge=0, le=MAX_LENGTH_PENALTY), _Number]
 Paths = Annotated[
     tuple[Annotated[str, BeforeValidator(_path_as_text)], ...], BeforeValidator(_as_list)
 ]
@@ -118,15 +120,6 @@ class Corpus(Section):
     weight: Annotated[float, Field(gt=0, le=1000), _Number] = 1.0
     """How often an epoch reads this corpus: 3 is three times, 0.5 is a fresh random half."""
 
-    @field_validator("encoding")
-    @classmethod
-    def _is_a_text_encoding(cls, name: str) -> str:
-        try:
-            "a".encode(name)
-        except LookupError:
-            raise ValueError("is not an encoding; try utf-8, utf-16 or cp1252") from None
-        return codecs.lookup(name).name
-
     @model_validator(mode="after")
     def _names_one_origin(self) -> Self:
         if bool(self.source or self.target) == bool(self.tfds):
@@ -205,9 +198,9 @@ class TrainingConfig(Section):
 class DecodingConfig(Section):
     """The search that `t2t-translate` and the exports use unless told otherwise."""
 
-    beam_size: Annotated[int, Field(ge=1, le=MAX_BEAM_SIZE), _Number] = 4
+    beam_size: BeamSize = 4
     """Hypotheses kept alive for each sentence."""
-    length_penalty: Annotated[float, Field(ge=0, le=5), _Number] = 0.6
+    length_penalty: LengthPenalty = 0.6
     """A score is the log-probability over `((5 + length) / 6)` to this power."""
     extra_length: Annotated[int, Field(ge=0, le=MAX_LENGTH), _Number] = 50
     """A translation has at most its source's tokens and this many more."""

@@ -36,7 +36,10 @@ def read_lines(path: str, encoding: str = "utf-8") -> Iterator[str]:
 
 def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[str]:
     """The lines of `stream` without their endings, each as soon as it has arrived."""
-    text = io.TextIOWrapper(stream, encoding, errors="t2t_mark", newline="\n")
+    try:
+        text = io.TextIOWrapper(stream, encoding, errors="t2t_mark", newline="\n")
+    except LookupError:
+        raise UserError(f"{encoding} is not an encoding; try utf-8, utf-16 or cp1252") from None
     number = 0
     try:
         while line := text.readline(MAX_LINE_BYTES + len("\ufeff\r\n")):

@@ -12,6 +12,12 @@ class KeyValues(NamedTuple):
     values: Tensor  # [B, H, L, d_v]
 
 
+def empty_cache(like: KeyValues) -> KeyValues:
+    """A cache of length 0. It is not a slice `:0`, which LiteRT's fast kernels read as `:`."""
+    batch, heads, _, _ = ops.shape(like.keys)
+    return KeyValues(*(ops.zeros((batch, heads, 0, part.shape[3]), part.dtype) for part in like))
+
+
 def write_cache(cache: KeyValues, new: KeyValues) -> KeyValues:
     """The one place where the cache is written. Serving and TFLite both have concatenation."""
     return KeyValues(

@@ -30,7 +30,8 @@ class TiedEmbedding(keras.layers.Layer):
         return ops.cast(self.rows(ids) * math.sqrt(self.d_model), self.compute_dtype)
 
     def rows(self, ids: Tensor) -> Tensor:
-        return ops.take(self.table, ops.cast(ids, "int32"), axis=0)
+        flat = ops.reshape(ops.cast(ids, "int32"), (-1,))  # As TFLite's int8 lookup needs them.
+        return ops.reshape(ops.take(self.table, flat, axis=0), (*ops.shape(ids), self.d_model))
 
     def logits(self, x: Tensor) -> Tensor:
         """[..., D] to float32 [..., V]."""

@@ -2,15 +2,10 @@
 
 from typing import Any
 
-import keras
-
 from t2t_keras.config import ModelConfig
 from t2t_keras.layers.base import Configured, Shape, Tensor, serializable
 from t2t_keras.layers.dropout import Dropout
-
-
-def layer_norm(dtype: keras.DTypePolicy) -> keras.layers.Layer:
-    return keras.layers.LayerNormalization(epsilon=1e-6, dtype=dtype, name="norm")
+from t2t_keras.layers.norm import LayerNorm
 
 
 @serializable
@@ -22,7 +17,7 @@ class Residual(Configured):
 
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
-        self.norm = layer_norm(self.dtype_policy)
+        self.norm = LayerNorm(dtype=self.dtype_policy, name="norm")
         self.dropout = Dropout(self.config.dropout, dtype=self.dtype_policy, name="dropout")
 
     def build(self, input_shape: Shape) -> None:

@@ -9,11 +9,11 @@ from keras import ops
 from t2t_keras.config import ModelConfig
 from t2t_keras.layers import DecoderBlock, Dropout, EncoderBlock, Sinusoids
 from t2t_keras.layers.base import Configured, Shape, Tensor, serializable
-from t2t_keras.layers.cache import KeyValues
+from t2t_keras.layers.cache import KeyValues, empty_cache
 from t2t_keras.layers.dropout import fold
 from t2t_keras.layers.linear import Linear
 from t2t_keras.layers.masks import causal_bias, padding_bias, visibility_bias
-from t2t_keras.layers.residual import layer_norm
+from t2t_keras.layers.norm import LayerNorm
 
 
 class _Stack(Configured, keras.Model):
@@ -24,8 +24,8 @@ class _Stack(Configured, keras.Model):
         dtype = self.dtype_policy
         self.positions = Sinusoids(self.config.d_model, dtype=dtype, name="positions")
         self.dropout = Dropout(self.config.dropout, dtype=dtype, name="dropout")
-        pre_norm = self.config.norm == "pre"
-        self.norm = layer_norm(dtype) if pre_norm else keras.layers.Identity(dtype=dtype)
+        last_norm = LayerNorm if self.config.norm == "pre" else keras.layers.Identity
+        self.norm = last_norm(dtype=dtype, name="norm")
 
     def build(self, input_shape: Shape) -> None:
         for layer in (*self.blocks, self.norm):
@@ -92,7 +92,7 @@ class Decoder(_Stack):
     def start(self, memory: Tensor, source_mask: Tensor) -> DecoderState:
         """The state before the first step."""
         remembered = tuple(block.cross_attention.remember(memory) for block in self.blocks)
-        nothing = KeyValues(*(part[:, :, :0] for part in remembered[0]))
+        nothing = empty_cache(like=remembered[0])
         memory_bias = padding_bias(source_mask, self.compute_dtype)
         return DecoderState(remembered, memory_bias, past=(nothing,) * len(self.blocks))
 

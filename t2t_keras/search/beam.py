@@ -78,7 +78,7 @@ class BeamSearch:
             return position, _select(sentences, _indices(~sentences.done)), results
 
         sentences = self._start(state, limits)
-        no_results = tf.nest.map_structure(lambda x: x[:0], (sentences.rows, sentences.finished))
+        no_results = _select((sentences.rows, sentences.finished), _indices(sentences.done))
         _, _, (rows, best) = _loop(
             lambda _, sentences, results: tf.size(sentences.rows) > 0,
             set_aside,
@@ -107,22 +107,23 @@ class BeamSearch:
         """Adds a token to each beam, and sorts the results into the live and finished pools."""
         live, length = sentences.live, position + 1
         batch, beams = tf.unstack(tf.shape(live.newest))
-        own_token = tf.tile(tf.one_hot(tf.range(beams), beams)[None], [batch, 1, 1])
+        own_token = tf.tile(tf.expand_dims(tf.one_hot(tf.range(beams), beams), 0), [batch, 1, 1])
         ancestry = tf.concat([live.ancestry, own_token], axis=2)
         logits, state = step(live.newest, position, ancestry, sentences.state)
 
         tokens, log_probs = self._likeliest(logits, position)
         choices = tf.shape(tokens)[2]
         tokens = tf.reshape(tokens, [batch, -1])
-        log_probs = tf.reshape(live.log_probs[:, :, None] + log_probs, [batch, -1])
-        ends = tf.equal(tokens, self.end_id) | (length >= sentences.limits)[:, None]
+        log_probs = tf.reshape(tf.expand_dims(live.log_probs, 2) + log_probs, [batch, -1])
+        ends = tf.equal(tokens, self.end_id) | tf.expand_dims(length >= sentences.limits, 1)
 
         def best_of(log_probs: tf.Tensor) -> tuple[_Live, tf.Tensor]:
             values, picked = tf.math.top_k(log_probs, tf.minimum(self.beam_size, beams * choices))
             ids, history = _select((live.ids, ancestry), picked // choices, axis=1)
             newest = _select(tokens, picked, axis=1)
             here = tf.equal(tf.range(tf.shape(ids)[2]), position)
-            return _Live(tf.where(here, newest[:, :, None], ids), newest, values, history), picked
+            ids = tf.where(here, tf.expand_dims(newest, 2), ids)
+            return _Live(ids, newest, values, history), picked
 
         # Only an ending among the K likeliest counts. Letting every beam end favours short output.
         likeliest, picked = best_of(log_probs)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from t2t_keras.errors import UserError, nearest
+from t2t_keras.errors import UserError, check_choice
 
 STRATEGIES = ("auto", "mirrored", "multi_worker", "tpu")
 
@@ -53,9 +53,7 @@ def connect(strategy: str | tf.distribute.Strategy, tpu: str | None) -> Cluster:
     """`strategy` is one of STRATEGIES, or a strategy that the caller has made."""
     if isinstance(strategy, tf.distribute.Strategy):
         return Cluster(strategy)
-    if strategy not in STRATEGIES:
-        guess = nearest(strategy, STRATEGIES)
-        raise UserError(f"there is no strategy {strategy}; did you mean {guess}?")
+    check_choice("strategy", strategy, STRATEGIES)
     if tpu and strategy not in ("auto", "tpu"):
         raise UserError(f"--tpu does not go with --strategy={strategy}; leave one of them out")
     if strategy == "multi_worker" or (strategy == "auto" and not tpu and len(_workers()) > 1):

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from t2t_keras import storage
 from t2t_keras.config import Config
-from t2t_keras.directory import CONFIG, WEIGHTS, ModelDirectory
+from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError
+from t2t_keras.formats import CONFIG, WEIGHTS
 from t2t_keras.training.checkpoints import Checkpoints
 
 _LOCK = "train.lock"

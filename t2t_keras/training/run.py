@@ -11,8 +11,9 @@ from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair, Pairs, weight_of
 from t2t_keras.data.plan import Plan
-from t2t_keras.directory import WEIGHTS, ModelDirectory
+from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError
+from t2t_keras.formats import WEIGHTS
 from t2t_keras.training import guard, preparation
 from t2t_keras.training.cluster import Cluster, connect
 from t2t_keras.training.loop import Loop

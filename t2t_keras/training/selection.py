@@ -1,7 +1,8 @@
 """Keeps the weights that one should use: the best on validation, or an average of the last."""
 
 from t2t_keras.console import log
-from t2t_keras.directory import WEIGHTS, ModelDirectory
+from t2t_keras.directory import ModelDirectory
+from t2t_keras.formats import WEIGHTS
 from t2t_keras.training.checkpoints import Checkpoints
 from t2t_keras.training.state import RunState, Validated
 from t2t_keras.training.validation import Result, Validator

@@ -10,7 +10,7 @@ from t2t_keras.data.batches import Shard, pad_pairs
 from t2t_keras.data.corpus import Pair
 from t2t_keras.data.encoding import EncodedCorpus
 from t2t_keras.decoding import local_pipeline
-from t2t_keras.directory import build_model
+from t2t_keras.directory import Trained, build_model
 from t2t_keras.evaluation import score
 from t2t_keras.tokenizer import Tokenizer
 from t2t_keras.training.loss import summed_losses
@@ -32,7 +32,7 @@ class Validator:
         self._sources, self._references = zip(*pairs, strict=True)
         model = build_model(config, tokenizer)
         self._variables = named_weights(model)
-        self._translator = Translator(local_pipeline(config, tokenizer, model))
+        self._translator = Translator(local_pipeline(Trained(config, tokenizer, model)))
         encoded = sorted(EncodedCorpus(pairs, tokenizer, config.model.max_length), key=_lengths)
         self._shards = [
             pad_pairs(encoded[start : start + _ROWS], tokenizer)

@@ -1,0 +1,54 @@
+"""Scores a translator with sacreBLEU and chrF.
+
+t2t-evaluate --model=model --source=test.en --target=test.de
+"""
+
+import dataclasses
+import json
+from typing import NoReturn
+
+from absl import flags
+
+import t2t_keras
+from t2t_keras.bin import command, corpus_flags, model_flags
+from t2t_keras.data.corpus import read_pairs
+from t2t_keras.data.lines import read_lines
+
+FLAGS = flags.FlagValues()
+model_flags.define(FLAGS)
+corpus_flags.define(FLAGS)
+flags.DEFINE_string("hypotheses", None, "Score this file of translations, not a --model.", FLAGS)
+flags.DEFINE_bool("json", False, "Print one JSON object.", FLAGS)
+
+
+def _evaluate() -> None:
+    if bool(FLAGS.model) == bool(FLAGS.hypotheses):
+        raise t2t_keras.UserError("give either --model or --hypotheses; see --help")
+    if FLAGS.hypotheses and not FLAGS.source:
+        FLAGS.source = FLAGS.target  # Scoring needs only the references.
+    corpus = corpus_flags.corpus(FLAGS, **({"split": "test"} if FLAGS.tfds else {}))
+    if corpus is None:
+        raise t2t_keras.UserError(
+            "there is nothing to score; give --source and --target, or --corpus"
+        )
+    for _ in read_pairs(corpus):  # Finds the files' faults before the model is loaded.
+        pass
+    system = (
+        model_flags.load(FLAGS)
+        if FLAGS.model
+        else list(read_lines(FLAGS.hypotheses, FLAGS.encoding))
+    )
+    scores = t2t_keras.evaluate(system, corpus, **model_flags.options(FLAGS))
+    if FLAGS.json:
+        print(json.dumps(dataclasses.asdict(scores)))
+    else:
+        print(f"BLEU {scores.bleu:.2f}  {scores.signature}")
+        print(f"chrF {scores.chrf:.2f}  {scores.chrf_signature}")
+
+
+def main() -> NoReturn:
+    command.run(_evaluate, FLAGS, __doc__)
+
+
+if __name__ == "__main__":
+    main()

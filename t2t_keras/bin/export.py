@@ -1,0 +1,43 @@
+"""Exports a model for TensorFlow Serving or for phones, and prints where it is.
+
+t2t-export --model=model --output=exports/translator
+t2t-export --model=model --output=exports/phone --format=tflite --precision=int8
+"""
+
+from typing import NoReturn
+
+from absl import flags
+
+import t2t_keras
+from t2t_keras.bin import command, model_flags
+from t2t_keras.sentences import MAX_LINE_BYTES
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("model", None, "A model directory.", FLAGS)
+flags.DEFINE_string("output", None, "The folder to export into.", FLAGS)
+flags.DEFINE_string("format", "saved_model", "saved_model or tflite.", FLAGS)
+flags.DEFINE_string("precision", "float32", "Or bfloat16 for a SavedModel, int8 for TFLite.", FLAGS)
+model_flags.define_search(FLAGS)
+flags.DEFINE_integer("max_bytes", MAX_LINE_BYTES, "A SavedModel's longest text.", flag_values=FLAGS)
+
+
+def _export() -> None:
+    command.require(FLAGS, "model", "output")
+    path = t2t_keras.export_model(
+        FLAGS.model,
+        FLAGS.output,
+        format=FLAGS.format,
+        precision=FLAGS.precision,
+        beam_size=FLAGS.beam_size,
+        length_penalty=FLAGS.length_penalty,
+        max_bytes=FLAGS.max_bytes,
+    )
+    print(path)
+
+
+def main() -> NoReturn:
+    command.run(_export, FLAGS, __doc__)
+
+
+if __name__ == "__main__":
+    main()

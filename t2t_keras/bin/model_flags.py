@@ -1,0 +1,45 @@
+"""The flags that choose a model and its search, which translating and evaluating share."""
+
+from typing import Any
+
+from absl import flags
+
+import t2t_keras
+from t2t_keras.pipeline import BATCH_SIZE
+
+
+def define(values: flags.FlagValues) -> None:
+    kinds = "A model directory, a SavedModel, a TFLite export, or a TensorFlow Serving URL."
+    flags.DEFINE_string("model", None, kinds, values)
+    define_search(values)
+    flags.DEFINE_integer(
+        "max_length", None, "Most tokens in a sentence's translation.", flag_values=values
+    )
+    flags.DEFINE_bool("split_sentences", True, "Translate a line sentence by sentence.", values)
+    flags.DEFINE_integer("batch_size", BATCH_SIZE, "Most sentences at once.", flag_values=values)
+    flags.DEFINE_string("precision", "auto", "auto, float32, bfloat16 or int8.", values)
+    flags.DEFINE_float("timeout", 60, "Seconds to wait for a server.", flag_values=values)
+
+
+def define_search(values: flags.FlagValues) -> None:
+    own = "Unset, the model's own"
+    flags.DEFINE_integer(
+        "beam_size", None, f"{own}, which is 4 in every preset.", flag_values=values
+    )
+    flags.DEFINE_float(
+        "length_penalty", None, f"Higher favours longer output. {own}.", flag_values=values
+    )
+
+
+def load(values: flags.FlagValues) -> t2t_keras.Translator:
+    return t2t_keras.load(
+        values.model,
+        precision=values.precision,
+        batch_size=values.batch_size,
+        timeout=values.timeout,
+    )
+
+
+def options(values: flags.FlagValues) -> dict[str, Any]:
+    names = ("beam_size", "length_penalty", "max_length", "split_sentences")
+    return {name: values[name].value for name in names}

@@ -1,0 +1,49 @@
+"""`export_model`: from a model directory to something to deploy."""
+
+import os
+
+from t2t_keras.config import load_config
+from t2t_keras.directory import ModelDirectory
+from t2t_keras.errors import UserError, check_choice
+from t2t_keras.export.saved_model import export_saved_model
+from t2t_keras.export.tflite import export_tflite
+from t2t_keras.sentences import MAX_LINE_BYTES
+
+_PRECISIONS = {"saved_model": ("float32", "bfloat16"), "tflite": ("float32", "int8")}
+
+
+def export_model(
+    model_dir: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    format: str = "saved_model",
+    precision: str = "float32",
+    beam_size: int | None = None,
+    length_penalty: float | None = None,
+    max_bytes: int = MAX_LINE_BYTES,
+) -> str:
+    """Exports a trained model, and returns the path of the new SavedModel or `.tflite` file.
+
+    Args:
+        model_dir: A folder that `train` wrote.
+        output: The folder to hold the SavedModel's numbered versions, or the TFLite files.
+        format: `saved_model` or `tflite`.
+        precision: `float32`; or `bfloat16` for a SavedModel, or `int8` weights for TFLite.
+        beam_size: Unset, the model's own.
+        length_penalty: Unset, the model's own.
+        max_bytes: The longest text that the SavedModel takes in one row.
+    """
+    check_choice("format", format, _PRECISIONS)
+    precision = "float32" if precision == "auto" else precision  # Not this machine's best.
+    check_choice(f"precision for {format}", precision, _PRECISIONS[format])
+    if not 1 <= max_bytes < 2**31:
+        raise UserError(f"max_bytes={max_bytes} should be from 1 to {2**31 - 1}")
+    chosen = {"decoding.beam_size": beam_size, "decoding.length_penalty": length_penalty}
+    directory = ModelDirectory(model_dir)
+    config = load_config(
+        directory.read_config(), {k: v for k, v in chosen.items() if v is not None}
+    )
+    trained = directory.load("float32" if format == "tflite" else precision)._replace(config=config)
+    if format == "tflite":
+        return export_tflite(trained, os.fspath(output), precision)
+    return export_saved_model(trained, os.fspath(output), precision, max_bytes)

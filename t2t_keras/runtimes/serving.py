@@ -1,0 +1,63 @@
+"""A client for a model in TensorFlow Serving, over REST."""
+
+import re
+from typing import Any
+
+import requests
+from urllib3.util import Retry
+
+from t2t_keras.errors import UserError
+from t2t_keras.runtimes.exported import SIGNATURE, ExportedEngine
+
+_MODEL_URL = re.compile(r"https?://[^/]+/(.*/)?v1/models/[^/:]+(/(versions|labels)/[^/:]+)?")
+# Translating twice does no harm, so a POST may be repeated. Serving answers 503 when its queue
+# is full, and the proxies in front of it give the others.
+_RETRY = Retry(
+    total=3,
+    backoff_factor=0.25,
+    status_forcelist=(429, 502, 503, 504),
+    allowed_methods=None,
+    raise_on_status=False,
+    respect_retry_after_header=False,
+)
+
+
+def serving_engine(url: str, batch_size: int, timeout: float) -> ExportedEngine:
+    url = url.removesuffix("/").removesuffix(":predict")
+    shown = re.sub(r"//[^/]*@", "//", url)  # Without any password.
+    if not _MODEL_URL.fullmatch(url):
+        raise UserError(f"{shown} names no model; write http://HOST:8501/v1/models/NAME")
+    if not timeout > 0:
+        raise UserError(f"timeout={timeout} should be above 0")
+    session = requests.Session()
+    session.mount(url.partition("//")[0], requests.adapters.HTTPAdapter(max_retries=_RETRY))
+
+    def predict(inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        body = {"signature_name": SIGNATURE, "inputs": inputs}
+        try:
+            response = session.post(f"{url}:predict", json=body, timeout=timeout)
+        except requests.RequestException as error:
+            raise UserError(_unreachable(shown, error, timeout)) from None
+        return _outputs(shown, response)
+
+    return ExportedEngine(predict, batch_size)
+
+
+def _unreachable(url: str, error: BaseException, timeout: float) -> str:
+    while error.__context__:
+        error = error.__context__
+    if isinstance(error, TimeoutError):
+        return f"{url} timed out after {timeout:g} seconds; raise --timeout or lower --batch_size"
+    return f"cannot reach {url}: {error}; check that Serving is running, with this REST port"
+
+
+def _outputs(url: str, response: requests.Response) -> dict[str, list[Any]]:
+    try:
+        answer = dict(response.json())
+    except (ValueError, TypeError):
+        answer = {}
+    outputs = answer.get("outputs")
+    if response.ok and isinstance(outputs, dict) and "translations" in outputs:
+        return outputs
+    cause = " ".join(str(answer.get("error") or response.text).split())
+    raise UserError(f"{url} answered {response.status_code}: {cause:.500}")
