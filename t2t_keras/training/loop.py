@@ -22,11 +22,10 @@ from t2t_keras.training.reporting import Reporter
 from t2t_keras.training.schedule import Schedule
 from t2t_keras.training.selection import Selection
 from t2t_keras.training.state import RunState
-from t2t_keras.training.step import TrainStep, micro_batches
+from t2t_keras.training.step import POLICIES, TrainStep, micro_batches
 from t2t_keras.training.validation import Validator
 from t2t_keras.weights import named_weights, values_of
 
-_POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16", "float16": "mixed_float16"}
 _FIRST_LOSS_SCALE = 2.0**15
 
 
@@ -52,7 +51,7 @@ class Loop:
 
         keras.utils.set_random_seed(training.seed)
         with cluster.strategy.scope():
-            self._model = build_model(config, tokenizer, _POLICIES[training.precision])
+            self._model = build_model(config, tokenizer, POLICIES[training.precision])
             self._step = TrainStep(self._model, training, self._feed)
         self._checkpoints = Checkpoints(directory)
         fresh = RunState(loss_scale=_FIRST_LOSS_SCALE if training.precision == "float16" else 1)

@@ -13,6 +13,8 @@ from t2t_keras.training.loss import summed_losses
 from t2t_keras.training.optimizer import Adam
 from t2t_keras.weights import named_weights
 
+POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16", "float16": "mixed_float16"}
+
 
 class Outcome(NamedTuple):
     """Sums over the steps of one call."""

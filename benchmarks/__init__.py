@@ -1,0 +1,1 @@
+"""Benchmarks and long demonstrations. Run each as `python -m benchmarks.NAME`."""

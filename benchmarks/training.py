@@ -1,0 +1,138 @@
+"""Training speed against PyTorch's nn.Transformer: python -m benchmarks.training [PRESET...]
+
+Both take the same Multi30k batches of about 2,048 tokens, with the same shape, dropout, smoothed
+loss and Adam. The rate counts real target tokens, not padding.
+"""
+
+import dataclasses
+import functools
+import math
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+from benchmarks.race import corpora, race
+from t2t_keras import Config, Corpus, load_config, startup
+
+STEPS_A_ROUND = {"tiny": 20, "base": 2}
+
+
+def feed_for(config: Config, folder: str, fill: bool = False) -> tuple[Any, Any]:
+    from t2t_keras.data.batches import Feed
+    from t2t_keras.data.corpus import read_pairs
+    from t2t_keras.data.encoding import EncodedCorpus
+    from t2t_keras.data.plan import Plan
+    from t2t_keras.data.store import Store, write_store
+    from t2t_keras.data.vocabulary import learn_tokenizer
+    from t2t_keras.directory import ModelDirectory
+
+    directory = ModelDirectory(folder)
+    if fill:
+        files = corpora() / "multi30k"
+        pairs = list(read_pairs(Corpus(source=files / "train.en.gz", target=files / "train.de.gz")))
+        tokenizer = learn_tokenizer([side for pair in pairs for side in pair], config.tokenizer)
+        # The output layer has the preset's size, even if this corpus yields fewer pieces.
+        tokenizer = dataclasses.replace(tokenizer, vocab_size=config.tokenizer.vocab_size)
+        directory.write_tokenizer(tokenizer)
+        encoded = EncodedCorpus(pairs, tokenizer, config.model.max_length)
+        write_store(folder, [encoded], tokenizer.vocab_size)
+    store, tokenizer = Store(folder), directory.read_tokenizer()
+    plan = Plan(store.lengths, store.corpus_sizes, [1], config.training.batch_tokens, seed=1)
+    return Feed(store, plan, tokenizer, shards=1, fixed_shapes=False), tokenizer
+
+
+def ours(config: Config, folder: str, steps: int) -> Callable[[], float]:
+    startup.import_tensorflow()
+    from t2t_keras.directory import build_model
+    from t2t_keras.training.cluster import connect
+    from t2t_keras.training.step import POLICIES, TrainStep
+
+    feed, tokenizer = feed_for(config, folder)
+    policy = POLICIES[connect("auto", tpu=None).best_precision()]
+    step = TrainStep(build_model(config, tokenizer, policy), config.training, feed)
+    batches = enumerate(feed.dataset(first=0), start=1)
+
+    def one() -> int:
+        number, batch = next(batches)
+        step([batch], [1e-4], number, loss_scale=1.0)
+        return int(batch.tokens)
+
+    one()
+    return lambda: sum(one() for _ in range(steps))
+
+
+def pytorch(config: Config, shards: list[Any], steps: int, bfloat16: bool) -> Callable[[], float]:
+    import torch
+    from torch import nn
+
+    shape = config.model
+    embedding = nn.Embedding(config.tokenizer.vocab_size, shape.d_model)
+    nn.init.normal_(embedding.weight, std=shape.d_model**-0.5)
+    model = nn.Transformer(
+        *(shape.d_model, shape.heads, shape.encoder_layers, shape.decoder_layers, shape.d_ff),
+        dropout=shape.dropout,
+        batch_first=True,
+        norm_first=shape.norm == "pre",
+    )
+    for layer in (*model.encoder.layers, *model.decoder.layers):  # Dropout only where we have it.
+        layer.dropout = nn.Identity()
+        for attention in layer.children():
+            if isinstance(attention, nn.MultiheadAttention):
+                attention.dropout = 0.0
+    rates = 10_000 ** -(torch.arange(0, shape.d_model, 2) / shape.d_model)
+    angles = torch.arange(shape.max_length)[:, None] * rates
+    positions = torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
+    weights = [*embedding.parameters(), *model.parameters()]
+    adam = torch.optim.Adam(weights, 1e-4, (0.9, 0.98), 1e-9, fused=True)
+    batches = iter(shards)
+
+    def embed(ids: Any) -> Any:
+        x = embedding(ids) * math.sqrt(shape.d_model) + positions[: ids.shape[1]]
+        return nn.functional.dropout(x, shape.dropout)
+
+    def one() -> int:
+        source, source_mask, target, labels, mask = (torch.tensor(x[0]) for x in next(batches))
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+            features = model(
+                embed(source),
+                embed(target),
+                tgt_mask=model.generate_square_subsequent_mask(target.shape[1]),
+                tgt_is_causal=True,
+                src_key_padding_mask=~source_mask,
+                memory_key_padding_mask=~source_mask,
+            )
+            logits = features.flatten(0, 1) @ embedding.weight.T
+        wanted = torch.where(mask, labels, -100).flatten().long()
+        adam.zero_grad()
+        nn.functional.cross_entropy(logits.float(), wanted, label_smoothing=0.1).backward()
+        adam.step()
+        return int(mask.sum())
+
+    one()
+    return lambda: sum(one() for _ in range(steps))
+
+
+def main(presets: list[str], rounds: int = 3) -> None:
+    startup.import_tensorflow()
+    from t2t_keras.training.cluster import connect
+
+    has_bfloat16 = connect("auto", tpu=None).best_precision() == "bfloat16"
+    for preset in presets:
+        config, steps = load_config(preset, {"training.batch_tokens": 2048}), STEPS_A_ROUND[preset]
+        with tempfile.TemporaryDirectory() as folder:
+            feed, _ = feed_for(config, folder, fill=True)
+            shards = [tuple(feed.batch(n).shards) for n in range(1 + rounds * steps)]
+            peers = {
+                f"PyTorch, eager, {name}": functools.partial(
+                    pytorch, config, shards, steps, reduced
+                )
+                for name, reduced in (("float32", False), ("bfloat16", True))
+                if has_bfloat16 or not reduced
+            }
+            title = f"Training {preset}: target tokens a second"
+            race(title, functools.partial(ours, config, folder, steps), peers, rounds)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or list(STEPS_A_ROUND))
