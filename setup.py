@@ -21,6 +21,8 @@ setup(
         "ai-edge-litert>=2.0",
         "importlib_resources",  # tensorflow-datasets imports it without declaring it.
         "keras>=3.13",
+        "flatbuffers",
+        "lxml>=5",
         "numpy>=1.26",
         "pydantic>=2.7",
         "pyyaml>=6",

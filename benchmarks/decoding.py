@@ -67,7 +67,7 @@ def main() -> None:
         ctranslate2_model.convert(trained, folder / "peer")
         texts = news_like.sentences(tokenizer, SENTENCES, TOKENS)
         peers = {
-            f"CTranslate2, {workers} worker(s) of {threads} thread(s), batch {batch}": functools.partial(
+            f"CTranslate2, {workers} x {threads} threads, batch {batch}": functools.partial(
                 peer, folder, texts, workers, threads, batch
             )
             for workers, threads, batch in ((cores, 1, 32), (cores, 1, 64), (1, cores, 64))

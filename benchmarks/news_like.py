@@ -37,7 +37,7 @@ def write(folder: Path, count: int) -> tuple[Path, Path]:
 
 
 def untrained_model(folder: Path, preset: str) -> Any:
-    """Writes a model directory with the preset's shape and vocabulary size, and returns it loaded."""
+    """Writes a model directory with the preset's shape and vocabulary size, and returns it."""
     from t2t_keras import load_config, startup
 
     startup.import_tensorflow()

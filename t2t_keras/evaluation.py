@@ -1,6 +1,8 @@
 """BLEU and chrF, by sacreBLEU."""
 
 import dataclasses
+import unicodedata
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,6 +36,10 @@ def evaluate(translator: Translator | Sequence[str], data: Pairs, **options: Any
         raise UserError(
             f"{name_of(data)}: no pair has text on both sides; there is nothing to score"
         )
+    if len(kept) < len(pairs):
+        warnings.warn(
+            f"left out {len(pairs) - len(kept):,} pair(s) with a blank side", stacklevel=2
+        )
     if isinstance(translator, Translator):
         hypotheses = translator.translate([pairs[index][0] for index in kept], **options)
     elif len(translator) < len(pairs) or any(line.strip() for line in translator[len(pairs) :]):
@@ -47,6 +53,10 @@ def evaluate(translator: Translator | Sequence[str], data: Pairs, **options: Any
 
 
 def score(hypotheses: Sequence[str], references: Sequence[str]) -> Scores:
+    """Accents are composed first (NFC), so that it does not matter how a file spells them."""
+    hypotheses, references = (
+        [unicodedata.normalize("NFC", text) for text in texts] for texts in (hypotheses, references)
+    )
     bleu, chrf = BLEU(tokenize=_tokenizer_for(references), force=True), CHRF()
     return Scores(
         bleu=bleu.corpus_score(hypotheses, [references]).score,

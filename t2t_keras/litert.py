@@ -35,7 +35,7 @@ def litert_pipeline(
         if options != fixed:
             raise UserError(
                 f"a TFLite model's search is fixed: beam size {fixed.beam_size}, length penalty "
-                f"{fixed.length_penalty}, one translation; use the model directory for other choices"
+                f"{fixed.length_penalty}, one translation; for others, use the model directory"
             )
         translate = idle.get()
         try:

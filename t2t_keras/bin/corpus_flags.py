@@ -1,39 +1,55 @@
 """The flags that name a corpus, which training and evaluation share."""
 
-from typing import Any
-
 from absl import flags
 
 from t2t_keras.bin import command
 from t2t_keras.config import Corpus
 from t2t_keras.config.validation import validated
+from t2t_keras.errors import UserError
+
+_FILES = {
+    "source": "A text file with one sentence on each line, plain or gzipped.",
+    "target": "The translations of --source, line by line.",
+    "corpus": "A file of pairs: TSV, CSV, JSON Lines or TMX, plain or gzipped.",
+}
+_READING = {
+    "source_column": "In --corpus: a number from 1, a header name or a language code.",
+    "target_column": "Likewise, for the translations.",
+    "corpus_format": "tsv, csv, jsonl or tmx, if the name of --corpus does not say.",
+    "delimiter": "The character between the cells of --corpus, or `tab`.",
+}
+_TFDS = {
+    "tfds": "A translation dataset of tensorflow-datasets, such as wmt14_translate/de-en.",
+    "split": "The split of --tfds to read.",
+    "source_lang": "The language of --tfds to translate from.",
+    "target_lang": "The language of --tfds to translate into.",
+}
+_SETTING_OF_FLAG = {"corpus": "path", "corpus_format": "format"}
 
 
 def define(values: flags.FlagValues) -> None:
-    for name, meaning in (
-        ("source", "A text file with one sentence on each line, plain or gzipped. Repeatable."),
-        ("target", "The translations of --source, line by line."),
-    ):
-        flags.DEFINE_multi_string(name, [], meaning, flag_values=values)
-    for name, meaning in (
-        ("tfds", "A translation dataset of tensorflow-datasets, such as wmt14_translate/de-en."),
-        ("split", "The split of --tfds to read."),
-        ("source_lang", "The language of --tfds to translate from."),
-        ("target_lang", "The language of --tfds to translate into."),
-    ):
-        flags.DEFINE_string(name, None, meaning, flag_values=values)
+    for name, meaning in _FILES.items():
+        flags.DEFINE_multi_string(name, None, meaning, values)
+    for name, meaning in {**_READING, **_TFDS}.items():
+        flags.DEFINE_string(name, None, meaning, values)
+    flags.DEFINE_bool("header", None, "Whether --corpus, with numbered columns, has one.", values)
     command.define_encoding(values)
 
 
-def corpus(values: flags.FlagValues, prefix: str = "", **defaults: str) -> Corpus | None:
+def corpus(values: flags.FlagValues, prefix: str = "") -> Corpus | None:
     """The corpus of the flags that begin with `prefix`, if any of them is given."""
-    given: dict[str, Any] = {name: values[prefix + name].value for name in ("source", "target")}
-    if not prefix:
-        given |= {
-            name: values[name].value for name in ("tfds", "split", "source_lang", "target_lang")
-        }
+    given = {name: values[prefix + name].value for name in _FILES}
+    given |= {name: None if prefix else values[name].value for name in _TFDS}
     given = {name: value for name, value in given.items() if value}
     if not given:
         return None
     origin = " and ".join(f"--{prefix}{name}" for name in given)
-    return validated(Corpus, {**defaults, **given, "encoding": values.encoding}, origin)
+    if "tfds" not in given and given.keys() & _TFDS:
+        raise UserError(
+            f"{origin}: languages and splits go with --tfds; files have --source_column"
+        )
+    given |= {name: values[name].value for name in (*_READING, "header", "encoding")}
+    if given["delimiter"] in ("tab", r"\t"):
+        given["delimiter"] = "\t"
+    settings = {_SETTING_OF_FLAG.get(name, name): value for name, value in given.items()}
+    return validated(Corpus, settings, origin)

@@ -26,7 +26,9 @@ def _evaluate() -> None:
         raise t2t_keras.UserError("give either --model or --hypotheses; see --help")
     if FLAGS.hypotheses and not FLAGS.source:
         FLAGS.source = FLAGS.target  # Scoring needs only the references.
-    corpus = corpus_flags.corpus(FLAGS, **({"split": "test"} if FLAGS.tfds else {}))
+    if FLAGS.tfds and not FLAGS.split:
+        FLAGS.split = "test"
+    corpus = corpus_flags.corpus(FLAGS)
     if corpus is None:
         raise t2t_keras.UserError(
             "there is nothing to score; give --source and --target, or --corpus"

@@ -107,6 +107,18 @@ class Corpus(Section):
     """A text file with one sentence on each line, plain or gzipped. A list is read in order."""
     target: Paths = ()
     """The translations of `source`, line by line."""
+    path: Paths = ()
+    """A file of pairs, plain or gzipped, or a list of them. On the command line, `--corpus`."""
+    format: Literal["tsv", "csv", "jsonl", "tmx"] | None = None
+    """The format of `path`. Unset, its name decides, and an unknown ending means TSV."""
+    source_column: str | None = None
+    """A number from 1, a header name or a language code. Unset, a table's column 1."""
+    target_column: str | None = None
+    """Likewise. Unset, a table's column 2."""
+    delimiter: Annotated[str, Field(pattern='^[^"\r\n]$')] | None = None
+    """The character between cells. Unset, a tab in TSV, and in CSV the best fit of `,` `;` tab."""
+    header: bool | None = None
+    """Whether a table with numbered columns has a header. Unset, if it reads like `en`, `de`."""
     tfds: str | None = None
     """The name of a translation dataset in tensorflow-datasets."""
     split: str | None = None
@@ -116,14 +128,18 @@ class Corpus(Section):
     target_lang: str | None = None
     """The language of `tfds` to translate into."""
     encoding: str = "utf-8"
-    """The encoding of the files."""
+    """The encoding of the files. TMX follows its own XML declaration."""
     weight: Annotated[float, Field(gt=0, le=1000), _Number] = 1.0
     """How often an epoch reads this corpus: 3 is three times, 0.5 is a fresh random half."""
 
     @model_validator(mode="after")
     def _names_one_origin(self) -> Self:
-        if bool(self.source or self.target) == bool(self.tfds):
-            raise ValueError("give either source and target, or tfds")
+        if sum(map(bool, (self.source or self.target, self.path, self.tfds))) != 1:
+            raise ValueError("give source and target, or one file of pairs, or tfds")
+        if self.source_column and self.source_column == self.target_column:
+            raise ValueError("source_column and target_column are the same; choose two columns")
+        if bool(self.source_column) != bool(self.target_column):
+            raise ValueError("give both source_column and target_column")
         if len(self.source) != len(self.target):
             raise ValueError("give one target file for each source file")
         if self.tfds and not (self.source_lang and self.target_lang):

@@ -61,7 +61,8 @@ class Feed:
         self._store, self._plan, self._tokenizer, self._shards = store, plan, tokenizer, shards
         shapes = [(-(-bucket.rows // shards), bucket.length) for bucket in plan.buckets]
         self.bucket_shapes = shapes if fixed_shapes else None
-        self._rows, self._length = np.max(shapes, axis=0).tolist() if fixed_shapes else (None, None)
+        self._rows = max(rows for rows, _ in shapes) if fixed_shapes else None
+        self._length = plan.buckets[-1].length if fixed_shapes else None
         shape = (shards, self._rows, self._length)
         ids, mask = tf.TensorSpec(shape, tf.int32), tf.TensorSpec(shape, tf.bool)
         number = tf.TensorSpec((), tf.int32)

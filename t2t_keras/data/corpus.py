@@ -9,10 +9,18 @@ from typing import TypeAlias
 
 from t2t_keras.config import Corpus
 from t2t_keras.data.lines import opened, read_lines
+from t2t_keras.data.records import read_jsonl, read_tmx
+from t2t_keras.data.tables import read_csv, read_tsv
 from t2t_keras.errors import UserError
 
 Pair: TypeAlias = tuple[str, str]
 Pairs: TypeAlias = Corpus | Sequence[Pair]
+
+_READERS = {
+    "csv": read_csv,
+    "tmx": read_tmx,
+    **dict.fromkeys(("jsonl", "ndjson", "json"), read_jsonl),
+}
 
 
 def read_pairs(corpus: Pairs) -> Iterator[Pair]:
@@ -24,8 +32,19 @@ def read_pairs(corpus: Pairs) -> Iterator[Pair]:
 
         yield from read_tfds(corpus)
     else:
+        for path in corpus.path:
+            yield from _read_file(path, corpus)
         for source, target in zip(corpus.source, corpus.target, strict=True):
             yield from aligned_lines(source, target, corpus.encoding)
+
+
+def _read_file(path: str, corpus: Corpus) -> Iterator[Pair]:
+    ending = path.lower().removesuffix(".gz").rpartition(".")[2]
+    pairs = _READERS.get(corpus.format or ending, read_tsv)(path, corpus)
+    if (first := next(pairs, None)) is None:
+        raise UserError(f"{path} is empty of sentence pairs; check the file and --corpus_format")
+    yield first
+    yield from pairs
 
 
 def aligned_lines(first: str, second: str, encoding: str) -> Iterator[Pair]:
@@ -70,7 +89,9 @@ def fingerprint(corpus: Pairs) -> str:
     """A digest that changes with the content of `corpus`, but not when its files move."""
     if not isinstance(corpus, Corpus):
         return hashlib.sha256(json.dumps(list(_checked(corpus))).encode()).hexdigest()
-    reading = corpus.model_dump_json(exclude={"source", "target", "weight"}, exclude_defaults=True)
+    reading = corpus.model_dump_json(
+        exclude={"source", "target", "path", "weight"}, exclude_defaults=True
+    )
     digest = hashlib.sha256(reading.encode())
     for path in _files(corpus):
         if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
@@ -82,7 +103,7 @@ def fingerprint(corpus: Pairs) -> str:
 
 
 def _files(corpus: Corpus) -> tuple[str, ...]:
-    return (*corpus.source, *corpus.target)
+    return (*corpus.source, *corpus.target, *corpus.path)
 
 
 def _checked(pairs: Sequence[Pair]) -> Iterator[Pair]:

@@ -15,7 +15,7 @@ class Bucket(NamedTuple):
     length: int  # Of the longest side of its longest pair.
     rows: int  # Pairs in its fullest batch.
     batches: int  # In an epoch.
-    draws: list[tuple[Ids, int]]  # For each corpus, its pairs here and how many an epoch takes.
+    draws: Sequence[tuple[Ids, int]]  # For each corpus, its pairs here and how many an epoch takes.
 
 
 class Plan:

@@ -39,7 +39,8 @@ def held_out(sample: Sequence[Pair], count: int) -> list[Pair]:
     by_source: dict[str, list[Pair]] = {}
     for pair in sample:
         by_source.setdefault(pair[0], []).append(pair)
-    chosen, cost = [], 0
+    chosen: list[Pair] = []
+    cost = 0
     for pairs in by_source.values():
         if len(chosen) < size and cost + len(pairs) <= 2 * _HELD_OUT_SHARE * len(sample):
             chosen.append(pairs[0])

@@ -84,8 +84,8 @@ class BeamSearch:
             set_aside,
             (tf.constant(0), sentences, no_results),
         )
-        best = _select(best, tf.math.top_k(-rows, tf.size(rows)).indices)
-        return best._replace(ids=best.ids[:, :, : tf.reduce_max(best.lengths)])
+        ids, lengths, scores = _select(best, tf.math.top_k(-rows, tf.size(rows)).indices)
+        return Hypotheses(ids[:, :, : tf.reduce_max(lengths)], lengths, scores)
 
     def _start(self, state: Any, limits: tf.Tensor) -> _Sentences:
         """One beam for each sentence: K of them would all take the same first step."""

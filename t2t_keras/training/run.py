@@ -136,7 +136,7 @@ def _inputs(config: Config, data: Any, valid: Any, tokenizer_from: Any) -> Input
 def _corpora(data: Any) -> list[Pairs]:
     if isinstance(data, str | os.PathLike):
         raise UserError(f"{data} is a path; write Corpus(source=..., target=...) around it")
-    items = [data] if isinstance(data, Corpus) else list(data)
+    items: list[Any] = [data] if isinstance(data, Corpus) else list(data)
     return items if items and all(isinstance(item, Corpus) for item in items) else [items]
 
 

@@ -1,0 +1,5 @@
+# From rows (C) of the paper's Table 3.
+extends: wmt14_en_de
+model:
+  encoder_layers: 8
+  decoder_layers: 8

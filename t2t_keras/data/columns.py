@@ -1,0 +1,57 @@
+"""Finds the column that a user means: by number, by name or by language code."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from t2t_keras.errors import UserError
+
+_PATIENCE = 10_000  # Records to read before saying that a language is not there.
+
+
+def number_of(column: str) -> int | None:
+    """The index that a number from 1 stands for."""
+    return int(column) - 1 if column.isascii() and column.isdigit() and int(column) else None
+
+
+def find(column: str, names: Sequence[str], origin: str) -> int | None:
+    """The index of `column` in `names`, in any letter case. `en` also finds `EN-US`."""
+    wanted, plain = _plain(column), [_plain(name) for name in names]
+    found = [index for index, name in enumerate(plain) if name == wanted]
+    found = found or [index for index, name in enumerate(plain) if name.startswith(wanted + "-")]
+    if len(found) > 1:
+        raise UserError(
+            f"{origin}: {column} could be {' or '.join(names[index] for index in found)}; give "
+            "--source_column and --target_column in full, or as numbers"
+        )
+    return found[0] if found else None
+
+
+def pairs_of(
+    records: Iterable[tuple[int, Mapping[str, str]]], columns: Sequence[str | None], path: str
+) -> Iterator[tuple[str, str]]:
+    """The two chosen texts of each (line, record). A text that a record lacks is blank."""
+    chosen, unseen = list(filter(None, columns)), {0, 1}
+    known: dict[str, None] = {}
+    for count, (line, record) in enumerate(records):
+        names = list(record)
+        if unseen:
+            known |= dict.fromkeys(names)
+            if len(chosen) < 2 or count == _PATIENCE:
+                break
+        texts = ["", ""]
+        for side, column in enumerate(chosen):
+            if (number := number_of(column)) is not None and number < len(names):
+                column = chosen[side] = names[number]  # Later records may have another order.
+            if (index := find(column, names, f"{path}, line {line}")) is not None:
+                texts[side] = record[names[index]]
+                unseen.discard(side)
+        yield texts[0], texts[1]
+    if unseen and known:
+        missing = f"no {chosen[min(unseen)]}" if len(chosen) == 2 else "no fixed order of languages"
+        raise UserError(
+            f"{path} has {missing}; choose --source_column and --target_column from "
+            f"{', '.join(known):.200}"
+        )
+
+
+def _plain(name: str) -> str:
+    return name.strip().casefold().replace("_", "-")
