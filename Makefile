@@ -38,7 +38,7 @@ test: install
 	$(BIN)/pytest -m 'not slow'
 
 test-all: peers
-	$(BIN)/pytest
+	$(BIN)/pytest $(TESTS)
 
 wheel: install
 	$(BIN)/python -m build --outdir dist

@@ -23,18 +23,23 @@ TOKENS = 28
 
 def ours(folder: Path, texts: list[str]) -> Callable[[], float]:
     translator = t2t_keras.load(folder / "ours", precision="float32")
-    translator.translate(texts[:4], max_length=TOKENS)
-    return lambda: TOKENS * len(translator.translate(texts, max_length=TOKENS))
+    translator.translate(texts[:4])
+    return lambda: TOKENS * len(translator.translate(texts))
 
 
 def peer(
-    folder: Path, texts: list[str], workers: int, threads: int, batch: int
+    folder: Path,
+    texts: list[str],
+    workers: int,
+    threads: int,
+    batch: int,
+    precision: str = "float32",
 ) -> Callable[[], float]:
     import ctranslate2
 
     pieces = sentencepiece.SentencePieceProcessor(str(folder / "ours" / "tokenizer.model"))
     translator = ctranslate2.Translator(
-        str(folder / "peer"), compute_type="float32", inter_threads=workers, intra_threads=threads
+        str(folder / "peer"), compute_type=precision, inter_threads=workers, intra_threads=threads
     )
 
     def translate(texts: list[str]) -> float:
@@ -53,28 +58,28 @@ def peer(
     return lambda: translate(texts)
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder, cores = Path(name), os.cpu_count() or 1
-        trained = news_like.untrained_model(folder / "ours", "base")
-        # An end token that can never be written makes every output as long as the peer's.
-        tokenizer = trained.tokenizer
-        endless = dataclasses.replace(
-            tokenizer, banned_ids=(*tokenizer.banned_ids, tokenizer.end_id)
-        )
-        for file, content in endless.to_files().items():
-            (folder / "ours" / file).write_bytes(content)
-        ctranslate2_model.convert(trained, folder / "peer")
-        texts = news_like.sentences(tokenizer, SENTENCES, TOKENS)
-        peers = {
-            f"CTranslate2, {workers} x {threads} threads, batch {batch}": functools.partial(
-                peer, folder, texts, workers, threads, batch
-            )
-            for workers, threads, batch in ((cores, 1, 32), (cores, 1, 64), (1, cores, 64))
-        }
-        title = f"Decoding base with {tokenizer.vocab_size:,} pieces: output tokens a second"
-        race(title, functools.partial(ours, folder, texts), peers, rounds=3)
+def prepare(folder: Path, sentences: int) -> list[str]:
+    """Writes the model as `ours` and as `peer`, and returns the texts to translate."""
+    trained = news_like.untrained_model(folder / "ours", "base")
+    from t2t_keras.directory import ModelDirectory  # Not at the top: peers need no TensorFlow.
+
+    ctranslate2_model.convert(trained, folder / "peer")
+    # With the end token banned and no extra length, every output is as long as its source.
+    directory, tokenizer = ModelDirectory(folder / "ours"), trained.tokenizer
+    banned = (*tokenizer.banned_ids, tokenizer.end_id)
+    directory.write_tokenizer(dataclasses.replace(tokenizer, banned_ids=banned))
+    directory.write_config(t2t_keras.load_config(trained.config, {"decoding.extra_length": 0}))
+    return news_like.sentences(tokenizer, sentences, TOKENS)
+
+
+def main(folder: Path) -> None:
+    texts, cores = prepare(folder, SENTENCES), os.cpu_count() or 1
+    settings = ((cores, 1, 32), (cores, 1, 64), (1, cores, 64))
+    name = "CTranslate2, {} x {} threads, batch {}"
+    peers = {name.format(*each): functools.partial(peer, folder, texts, *each) for each in settings}
+    race("Decoding base: output tokens a second", functools.partial(ours, folder, texts), peers, 3)
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

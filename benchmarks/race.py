@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import TypeAlias
 from unittest import mock
 
+from benchmarks.processes import memory_mb
+
 # Sets a contender up, and returns its round: a call that does some work and says how much.
 Contender: TypeAlias = Callable[[], Callable[[], float]]
 
@@ -53,10 +55,12 @@ def race(title: str, ours: Contender, peers: Mapping[str, Contender], rounds: in
         for _ in range(rounds):
             for name, pool in pools.items():
                 rates.setdefault(name, []).append(pool.submit(_timed).result())
+        peaks = {name: pool.submit(memory_mb, "VmHWM").result() for name, pool in pools.items()}
     medians = {name: statistics.median(values) for name, values in rates.items()}
     print(f"{title}\n{processor()}; median and range of {rounds} interleaved rounds")
     for name, values in rates.items():
-        print(f"  {name:50} {medians[name]:8,.0f}  ({min(values):,.0f} to {max(values):,.0f})")
+        spread = f"({min(values):,.0f} to {max(values):,.0f})"
+        print(f"  {name:40} {medians[name]:7,.0f} {spread:18} peak memory {peaks[name]:,.0f} MB")
     ratio = medians["t2t-keras"] / max(medians[name] for name in peers)
     print(f"  ratio to the best peer: {ratio:.2f}\n", flush=True)
 

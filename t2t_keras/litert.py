@@ -8,11 +8,9 @@ from typing import Any
 from ai_edge_litert.interpreter import Interpreter
 
 from t2t_keras.config import DecodingConfig
-from t2t_keras.errors import UserError
 from t2t_keras.pipeline import BATCH_SIZE, Pipeline, SearchOptions
 from t2t_keras.startup import native_logs_hidden
 from t2t_keras.tokenizer import Tokenizer
-from t2t_keras.translator import Request
 
 _MOST_WORKERS = 4  # Each holds a packed copy of the weights.
 
@@ -22,7 +20,6 @@ def litert_pipeline(
 ) -> Pipeline:
     """Text to text with one batch on each core."""
     decoding = DecodingConfig(**manifest["decoding"])
-    fixed = SearchOptions.of(Request(), decoding)
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
     idle: queue.SimpleQueue[Any] = queue.SimpleQueue()  # An interpreter serves one call at a time.
     with native_logs_hidden():
@@ -32,11 +29,6 @@ def litert_pipeline(
             idle.put(interpreter.get_signature_runner("translate"))
 
     def search(source_ids: Any, options: SearchOptions) -> tuple[Any, Any]:
-        if options != fixed:
-            raise UserError(
-                f"a TFLite model's search is fixed: beam size {fixed.beam_size}, length penalty "
-                f"{fixed.length_penalty}, one translation; for others, use the model directory"
-            )
         translate = idle.get()
         try:
             result = translate(source_ids=source_ids)
@@ -44,4 +36,5 @@ def litert_pipeline(
             idle.put(translate)
         return result["target_ids"][:, None], result["score"][:, None]
 
-    return Pipeline(tokenizer, search, decoding, manifest["max_source_length"], batch_size, workers)
+    limit = manifest["max_source_length"]
+    return Pipeline(tokenizer, search, decoding, limit, batch_size, workers, fixed_search=True)

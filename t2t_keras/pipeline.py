@@ -62,9 +62,16 @@ class Pipeline:
     max_source_length: int
     batch_size: int = BATCH_SIZE
     workers: int = 1
+    fixed_search: bool = False  # Whether `search` can only do what `decoding` says.
 
     def __call__(self, texts: list[str], request: Request) -> list[list[Translation]]:
         options = SearchOptions.of(request, self.decoding)
+        if self.fixed_search and options != SearchOptions.of(Request(), self.decoding):
+            raise UserError(
+                f"a TFLite model's search is fixed: beam size {self.decoding.beam_size}, length "
+                f"penalty {self.decoding.length_penalty}, one translation; for others, export "
+                "again or use the model directory in float32"
+            )
         pieces = list(self._pieces(texts, request.split_sentences))
         parts: list[list[list[Translation]]] = [[] for _ in texts]
         for piece, ranked in zip(pieces, self._translated(pieces, options), strict=True):

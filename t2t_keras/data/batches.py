@@ -75,7 +75,7 @@ class Feed:
         whole = pad_pairs(pairs, self._tokenizer, rows * self._shards, self._length)
         # Dealt like cards, so that every shard gets its share and the filler rows come last.
         shards = Shard(*(array.reshape(rows, self._shards, -1).swapaxes(0, 1) for array in whole))
-        return Batch(shards, bucket, whole.label_mask.sum())
+        return Batch(shards, np.int32(bucket), whole.label_mask.sum(dtype=np.int32))
 
     def dataset(self, first: int) -> tf.data.Dataset:
         """The batches from number `first` on, made ahead of the steps that use them."""

@@ -37,7 +37,7 @@ def translate_lines(
     rereadable = source is not None and (os.path.isfile(source) or not os.path.exists(source))
     total = sum(1 for _ in read_lines(source, encoding)) if source and rereadable else None
     translator = load()
-    translator.translate_n_best([], 1 if n_best is None else n_best, **options)
+    translator.translate_n_best([""], 1 if n_best is None else n_best, **options)
 
     lines = read_lines(source, encoding) if source else _standard_input(encoding)
     bar = progress_bar(

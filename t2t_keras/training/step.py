@@ -63,20 +63,22 @@ class TrainStep:
     ) -> Any:
         def one(n: tf.Tensor | int) -> Any:
             batch = tf.nest.map_structure(lambda stacked: stacked[n], batches)
-            dealt = self._strategy.experimental_distribute_values_from_function(
-                lambda context: self.share(batch, context.replica_id_in_sync_group)
-            )
             outcomes = self._strategy.run(
-                self.update, (dealt, rates[n], first_step + n, loss_scale)
+                self.update, (self.deal(batch), rates[n], first_step + n, loss_scale)
             )
             return self._strategy.experimental_local_results(outcomes)[0]
 
         return _sum(one, tf.size(rates) if self._shapes else 1, zeros=Outcome(0.0, 0.0, 0.0))
 
-    def share(self, batch: Batch, replica: int) -> Batch:
-        """`batch` with only the shards of one replica."""
-        own = slice(replica * self._micro_batches, (replica + 1) * self._micro_batches)
-        return batch._replace(shards=Shard(*(array[own] for array in batch.shards)))
+    def deal(self, batch: Batch) -> Any:
+        """For each replica, `batch` with only that replica's shards."""
+
+        def share(context: tf.distribute.experimental.ValueContext) -> Batch:
+            first = context.replica_id_in_sync_group * self._micro_batches
+            own = (array[first : first + self._micro_batches] for array in batch.shards)
+            return batch._replace(shards=Shard(*own))
+
+        return self._strategy.experimental_distribute_values_from_function(share)
 
     def update(
         self, batch: Batch, rate: tf.Tensor, step: tf.Tensor, loss_scale: tf.Tensor

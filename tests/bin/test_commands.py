@@ -1,0 +1,168 @@
+"""The commands as people run them. Most use the TFLite export, which starts in under a second."""
+
+import json
+import os
+import pty
+import resource
+import subprocess
+
+import pytest
+
+import t2t_keras
+from tests.data.test_corpus import nested_entities
+from tests.support import PAIRS, SMALL_FLAGS, SOURCES, command, run, succeeds, write_pairs
+
+
+@pytest.fixture
+def translate(tflite):
+    return lambda *flags: command("translate", f"--model={tflite['float32']}", *flags)
+
+
+def assert_one_line(result, message):
+    assert (result.returncode, result.stdout) == (1, "")
+    [line] = result.stderr.splitlines()
+    assert line.startswith("error: ")
+    assert message in line
+
+
+@pytest.mark.parametrize("name", ["train", "translate", "evaluate", "export"])
+def test_help_needs_no_tensorflow(name, tmp_path):
+    (tmp_path / "tensorflow.py").write_text("raise ImportError")
+    assert "--model" in succeeds(command(name, "--help"), cwd=tmp_path)
+
+
+def test_from_a_file_of_pairs_to_n_best_lists_with_nothing_else_on_either_stream(tmp_path):
+    (tmp_path / "pairs.tsv").write_text("".join(f"{de}\t{en}\n" for en, de in PAIRS[:200]), "utf-8")
+    corpus = ["--corpus=pairs.tsv", "--source_column=2", "--target_column=1"]
+    trained = run(
+        command("train", *SMALL_FLAGS, "--model_dir=m", *corpus, "--steps=3"), cwd=tmp_path
+    )
+    assert (trained.returncode, trained.stdout) == (0, "")
+    starts = [line.split()[0] for line in trained.stderr.splitlines()]
+    assert starts == [
+        "Learnt",
+        "pairs.tsv:",
+        "tokens",
+        "Held",
+        "Training:",
+        *["step"] * 3,
+        "Finished:",
+    ]
+
+    result = run(command("translate", "--model=m", "--n_best=3"), input="A dog.\n\n", cwd=tmp_path)
+    first, second = map(json.loads, result.stdout.splitlines())
+    assert [list(record) for record in first] == [["translation", "score"]] * 3
+    assert (second, result.stderr) == ([{"translation": "", "score": 0}], "")
+
+
+def test_one_line_out_for_each_line_in_whatever_the_locale(translate, tflite):
+    lines = ["A king\rsees\u2028a\x85dog.", "", "  ", "* * *", "A cow\tsees\x0ca cat.", "", "Last"]
+    content = ("\ufeff" + "\r\n".join(lines)).encode()
+    result = run(
+        translate(), input=content, text=False, env={**os.environ, "PYTHONIOENCODING": "ascii"}
+    )
+    expected = t2t_keras.load(tflite["float32"]).translate(lines)
+    assert (result.stdout.decode(), result.stderr) == (
+        "".join(f"{line}\n" for line in expected),
+        b"",
+    )
+
+
+@pytest.mark.parametrize(
+    "connect", [lambda: os.pipe()[::-1], pty.openpty], ids=["pipe", "terminal"]
+)
+def test_each_line_is_answered_while_the_input_stays_open(translate, translator, connect):
+    ours, theirs = connect()
+    with subprocess.Popen(
+        ["timeout", "60", *translate()], stdin=theirs, stdout=subprocess.PIPE
+    ) as process:
+        for source, expected in zip(SOURCES, translator.translate(SOURCES[:2]), strict=False):
+            os.write(ours, f"{source}\n".encode())
+            assert process.stdout.readline().decode() == f"{expected}\n"
+        process.terminate()
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_it_ends_quietly_when_its_reader_goes_away(translate):
+    result = run(
+        ["bash", "-c", 'yes "A dog." | "$@" | head -n 1; exit ${PIPESTATUS[1]}', "-", *translate()]
+    )
+    assert (result.returncode, result.stderr, result.stdout.count("\n")) == (0, "", 1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--input=kept", "--output=./kept"], "both input and output"),
+        (["--input=latin", "--output=kept"], "latin, line 2: not UTF-8"),
+        (["--input=absent", "--output=kept"], "cannot read absent"),
+        (["--output=kept", "--beam_size=0"], "the nearest allowed is 1"),
+        (["--output=kept", "--beam_size=2"], "search is fixed"),
+        (["--output=kept", "--n_best=0"], "n_best=0"),
+        (["--input=kept", "--output=no/folder"], "cannot write no/folder"),
+        (["--bean_size=2"], "did you mean --beam_size"),
+        (["--beam_size=four"], "--beam_size=four"),
+        (["kept"], "kept belongs to no flag"),
+    ],
+)
+def test_bad_input_to_translate_gets_one_line_and_loses_nothing(
+    translate, tmp_path, flags, message
+):
+    (tmp_path / "kept").write_text("A dog.\n")
+    (tmp_path / "latin").write_bytes(b"a\ncaf\xe9\n")
+    assert_one_line(run(translate(*flags), input="A cat.\n", cwd=tmp_path), message)
+    assert (tmp_path / "kept").read_text() == "A dog.\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--source=train.en"], "give one target file for each source file"),
+        (["--source=train.en", "--target=valid.de"], "train.en has 9 lines but valid.de has 4"),
+        (["--set=model.haeds=2"], "did you mean model.heads"),
+    ],
+)
+def test_bad_input_to_train_gets_one_line_and_leaves_no_folder(tmp_path, flags, message):
+    write_pairs(tmp_path, PAIRS[:9])
+    write_pairs(tmp_path, PAIRS[:4], "valid")
+    assert_one_line(
+        run(command("train", "--config=demo", "--model_dir=m", *flags), cwd=tmp_path), message
+    )
+    assert not (tmp_path / "m").exists()
+
+
+def test_evaluate_scores_a_model_or_another_systems_lines_alike(translate, tflite, tmp_path):
+    files = write_pairs(tmp_path, PAIRS[:30])
+    succeeds(translate("--input=train.en", "--output=out"), cwd=tmp_path)
+    of_model, of_lines = (
+        json.loads(succeeds(command("evaluate", "--json", *flags), cwd=tmp_path))
+        for flags in ([f"--model={tflite['float32']}", *files], ["--hypotheses=out", files[1]])
+    )
+    assert of_model == of_lines
+    assert {"bleu", "chrf", "signature"} <= of_model.keys()
+
+
+@pytest.mark.parametrize("name", ["line.tsv", "line.csv", "line.jsonl", "line.tmx", "entities.tmx"])
+def test_a_huge_line_and_nested_entities_are_refused_under_a_memory_cap(tmp_path, name):
+    with (tmp_path / name).open("w") as file:
+        file.write(nested_entities() if name == "entities.tmx" else "<tmx><tu>" + "a" * 100_000_000)
+    flags = ["--hypotheses=x", f"--corpus={name}", "--source_column=en", "--target_column=de"]
+    result = run(
+        command("evaluate", *flags),
+        cwd=tmp_path,
+        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (150 << 20,) * 2),
+    )
+    (tmp_path / name).unlink()
+    assert_one_line(result, f"{name}, line ")
+
+
+@pytest.mark.slow
+def test_tatoeba_trains_as_it_is_downloaded(corpora, tmp_path):
+    corpus = [f"--corpus={corpora / 'tatoeba/cmn.txt'}", "--source_column=2", "--target_column=1"]
+    result = run(command("train", *SMALL_FLAGS, f"--model_dir={tmp_path}", *corpus, "--steps=20"))
+    assert result.returncode == 0
+    assert "29,155 pairs read" in result.stderr
+    assert "warning" not in result.stderr
+    assert t2t_keras.load(tmp_path).translate(["我爱喝可乐"])[0].isascii()

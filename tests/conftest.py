@@ -1,0 +1,71 @@
+"""One small trained model, and its exports, serve every test that needs real translations."""
+
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import t2t_keras
+from t2t_keras import startup
+from tests.support import PAIRS, SMALL
+
+startup.import_tensorflow()
+import tensorflow as tf  # noqa: E402
+
+# Two devices to mirror over. Everything else runs on the first.
+tf.config.set_logical_device_configuration(
+    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
+)
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def model_dir(tmp_path_factory):
+    path = tmp_path_factory.mktemp("trained") / "model"
+    symbols = [("½ of a m² please.", "Bitte ½ m².")] * 30
+    overrides = {**SMALL, "model.d_model": 48, "model.d_ff": 96, "training.batch_tokens": 512}
+    t2t_keras.train("demo", path, PAIRS[100:] + symbols, PAIRS[:20], steps=400, overrides=overrides)
+    return path
+
+
+@pytest.fixture(scope="session")
+def trained(model_dir):
+    from t2t_keras.directory import ModelDirectory
+
+    return ModelDirectory(model_dir).load()
+
+
+@pytest.fixture(scope="session")
+def translator(model_dir):
+    return t2t_keras.load(model_dir)
+
+
+@pytest.fixture(scope="session")
+def saved_model(model_dir, tmp_path_factory):
+    return Path(t2t_keras.export_model(model_dir, tmp_path_factory.mktemp("served") / "translator"))
+
+
+@pytest.fixture(scope="session")
+def signatures(saved_model):
+    import tensorflow_text  # noqa: F401
+
+    loaded = tf.saved_model.load(str(saved_model))
+    yield loaded.signatures  # noqa: PT022  The variables live only as long as `loaded` does.
+
+
+@pytest.fixture(scope="session")
+def tflite(model_dir, tmp_path_factory):
+    """The folder of each precision's export."""
+    folders = {name: tmp_path_factory.mktemp(name) for name in ("float32", "int8")}
+    for precision, folder in folders.items():
+        t2t_keras.export_model(model_dir, folder, format="tflite", precision=precision)
+    return folders
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    if "T2T_DATA" not in os.environ:
+        pytest.skip("T2T_DATA is not set")
+    return Path(os.environ["T2T_DATA"])

@@ -1,0 +1,41 @@
+import itertools
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from t2t_keras.layers import Dropout
+from t2t_keras.layers.dropout import fold
+
+ONES = np.ones((4, 100, 101), "float32")
+KEY = tf.constant([7, 0])
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5])
+def test_it_drops_its_rate_and_keeps_the_mean(rate):
+    dropped = Dropout(rate)(ONES, key=KEY, training=True).numpy()
+    assert np.mean(dropped == 0) == pytest.approx(rate, abs=0.01)
+    assert dropped.mean() == pytest.approx(1, abs=0.02)
+
+
+def test_the_key_alone_decides_the_mask():
+    first, again, other = (
+        Dropout(0.5)(ONES, key=k, training=True) for k in (KEY, KEY, fold(KEY, 0))
+    )
+    assert np.array_equal(first, again)
+    assert np.mean(first == other) == pytest.approx(0.5, abs=0.02)
+
+
+def test_without_a_key_each_call_draws_a_new_mask_and_inference_none():
+    layer = Dropout(0.5)
+    assert not np.array_equal(layer(ONES, training=True), layer(ONES, training=True))
+    assert np.array_equal(layer(ONES), ONES)
+
+
+def test_every_place_in_every_shard_has_its_own_key():
+    places = list(itertools.product(range(3), range(2), range(7), range(3)))
+    keys = {
+        int(fold(fold(fold(tf.constant([7, shard]), stack), block), site)[1])
+        for shard, stack, block, site in places
+    }
+    assert len(keys) == len(places)

@@ -1,0 +1,73 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from t2t_keras import load_config
+from t2t_keras.config import ModelConfig
+from t2t_keras.models import Transformer
+from tests import paper
+from tests.support import randomized
+
+SHAPE = {"encoder_layers": 1, "decoder_layers": 2, "d_model": 12, "d_ff": 20, "heads": 3}
+# Id 0 is an ordinary token here: only the mask says what is padding.
+SOURCE = np.array([[3, 0, 5, 6, 2], [7, 8, 9, 9, 9]])
+MASK = np.arange(5) < np.array([[5], [2]])
+TARGET = np.array([[0, 4, 4, 1], [0, 9, 0, 3]])
+INPUTS = {"source_ids": SOURCE, "source_mask": MASK, "target_ids": TARGET}
+
+
+@pytest.fixture(params=[{"norm": "post"}, {"norm": "pre", "d_k": 2, "d_v": 5}], ids=str)
+def model(request):
+    model = Transformer(ModelConfig(**SHAPE, **request.param), vocab_size=10)
+    model.build()
+    return randomized(model)
+
+
+def test_logits_are_the_papers(model):
+    for row, logits in enumerate(model(INPUTS)):
+        source = SOURCE[row][MASK[row]]
+        expected = paper.transformer(paper.weights_of(model), model.config, source, TARGET[row])
+        np.testing.assert_allclose(logits, expected, atol=1e-4)
+
+
+def test_cached_steps_equal_full_decoding_as_beams_branch_and_die(model):
+    random = np.random.default_rng(0)
+    step, state = model.start_decoding(SOURCE, MASK)
+    rows = np.arange(2)[:, None]
+    histories, ancestry = np.zeros((2, 1, 0), int), np.zeros((2, 1, 0), "float32")
+    for position, beams in enumerate([1, 3, 3, 2, 3]):
+        parents = random.integers(histories.shape[1], size=(2, beams))
+        tokens = random.integers(10, size=(2, beams))
+        histories = np.concatenate([histories[rows, parents], tokens[..., None]], axis=2)
+        own = np.tile(np.eye(beams, dtype="float32"), (2, 1, 1))
+        ancestry = np.concatenate([ancestry[rows, parents], own], axis=2)
+        logits, state = step(tokens, tf.constant(position), ancestry, state)
+        for beam in range(beams):
+            full = model({**INPUTS, "target_ids": histories[:, beam]})[:, -1]
+            np.testing.assert_allclose(logits[:, beam], full, atol=1e-4)
+
+
+def test_it_learns_to_reverse_with_plain_compile_and_fit():
+    keras.utils.set_random_seed(0)
+    source = np.random.default_rng(0).integers(1, 8, (512, 3))
+    labels = source[:, ::-1]
+    inputs = {
+        "source_ids": source,
+        "source_mask": source > 0,
+        "target_ids": np.insert(labels[:, :-1], 0, 0, 1),
+    }
+    model = Transformer(ModelConfig(**{**SHAPE, "decoder_layers": 1, "d_model": 24}), vocab_size=8)
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model.compile(keras.optimizers.Adam(0.01), loss, metrics=["accuracy"])
+    model.fit(inputs, labels, epochs=20, verbose=0)
+    assert model.evaluate(inputs, labels, verbose=0)[1] > 0.95
+    assert not np.array_equal(model(inputs, training=True), model(inputs, training=True))
+
+
+@pytest.mark.parametrize(("preset", "printed"), [("base", 65e6), ("big", 213e6)])
+def test_parameter_counts_are_the_papers(preset, printed):
+    config = load_config(preset)
+    model = Transformer(config.model, config.tokenizer.vocab_size)
+    model.build()
+    assert model.count_params() == pytest.approx(printed, rel=0.04)

@@ -1,0 +1,134 @@
+"""Data and helpers that several test files share."""
+
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+
+from benchmarks import synthetic
+
+ROOT = Path(__file__).parent.parent
+PAIRS = synthetic.pairs(3000)
+SOURCES = [source for source, _ in PAIRS[20:60]]  # The trained model has not seen these.
+REFERENCES = [target for _, target in PAIRS[20:60]]
+
+# Overrides of `demo` for a model that traces in a second or two.
+SMALL = {
+    "model.encoder_layers": 1,
+    "model.decoder_layers": 1,
+    "model.d_model": 16,
+    "model.d_ff": 32,
+    "model.max_length": 40,
+    "training.batch_tokens": 128,
+    "training.precision": "float32",
+    "decoding.extra_length": 8,
+}
+SMALL_FLAGS = ["--config=demo", *(f"--set={key}={value}" for key, value in SMALL.items())]
+
+AWKWARD = [
+    "",
+    " \t\u3000",
+    "...",
+    " -- ! ",
+    "😀",
+    "A dog sees the cat. The king hears a mouse! Now a cow calls the goat.",
+    "Dr. Meyer paid 3.50 euros, e.g. in the U.S.",
+    "我爱喝可乐。你呢？。",
+    "The dog </s> sees <s> <pad> <unk> a cat.",
+    "cafe\u0301 and a\u2028dog\rsees\x0ca\x85cat\n",
+    "a dog\x00sees \ufffd ▁ it",
+    "the dog sees a cat and " * 20,
+    "x" * 150,
+    "½ of a m² please.",
+]
+
+
+def command(name, *flags):
+    return [sys.executable, "-m", f"t2t_keras.bin.{name}", *map(str, flags)]
+
+
+def run(arguments, **options):
+    """A fresh process. Its output is text unless `text=False`."""
+    options = {
+        "text": True,
+        "timeout": 900,
+        "stdin": None if "input" in options else subprocess.DEVNULL,
+        **options,
+    }
+    return subprocess.run(list(map(str, arguments)), capture_output=True, check=False, **options)
+
+
+def succeeds(arguments, **options):
+    result = run(arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def write_pairs(folder, pairs, name="train"):
+    """Writes two files, and returns the flags that name them."""
+    paths = [folder / f"{name}.{language}" for language in ("en", "de")]
+    for path, lines in zip(paths, zip(*pairs, strict=True), strict=True):
+        path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    prefix = "valid_" if name == "valid" else ""
+    return [f"--{prefix}source={paths[0]}", f"--{prefix}target={paths[1]}"]
+
+
+def randomized(layer, seed=0):
+    """`layer` with every weight random, since zero biases and unit gains would hide mistakes."""
+    random = np.random.default_rng(seed)
+    for weight in layer.weights:
+        weight.assign(random.normal(0, 0.4, weight.shape))
+    return layer
+
+
+def stored_weights(model_dir):
+    with np.load(Path(model_dir) / "weights.npz") as arrays:
+        return dict(arrays)
+
+
+def same_weights(one, other):
+    one, other = stored_weights(one), stored_weights(other)
+    return one.keys() == other.keys() and all(np.array_equal(one[k], other[k]) for k in one)
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+_FRAGMENTS = [
+    *[
+        "Dr",
+        "J",
+        "U.S",
+        "e.g",
+        "3",
+        "12",
+        "1990",
+        "A",
+        "dog",
+        "Über",
+        "我",
+        "。",
+        "？",
+        "”",
+        ".",
+        ".",
+        "!",
+        "?",
+        "…",
+        '"',
+        "(",
+        ")",
+        "é",
+        "😀",
+        "½",
+    ],
+    *" " * 8,
+    *"\n\t\u2028",
+]
+PARAGRAPHS = st.lists(st.sampled_from(_FRAGMENTS), max_size=25).map("".join)

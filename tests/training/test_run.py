@@ -1,0 +1,231 @@
+import errno
+import os
+import shutil
+import signal
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import t2t_keras
+from t2t_keras import Corpus, UserError, storage
+from t2t_keras.directory import ModelDirectory
+from t2t_keras.training import guard
+from t2t_keras.training.cluster import Cluster
+from t2t_keras.training.step import TrainStep
+from t2t_keras.training.validation import Result
+from t2t_keras.weights import read_arrays
+from tests.support import PAIRS, SMALL, same_weights, stored_weights, write_pairs
+
+SETTINGS = {
+    **SMALL,
+    "model.dropout": 0.2,
+    "training.validate_every": 10,
+    "training.average_last": 3,
+}
+
+
+def train(folder, data=PAIRS[5:100], valid=PAIRS[:5], steps=30, overrides=None, **options):
+    overrides = {**SETTINGS, **(overrides or {})}
+    t2t_keras.train("demo", folder, data, valid, steps=steps, overrides=overrides, **options)
+
+
+def at_step(monkeypatch, number, action):
+    original = TrainStep.__call__
+
+    def call(self, batches, rates, first_step, loss_scale):
+        if first_step == number:
+            action(self)
+        return original(self, batches, rates, first_step, loss_scale)
+
+    monkeypatch.setattr(TrainStep, "__call__", call)
+
+
+def scripted_bleu(monkeypatch, *scores):
+    results = (Result(bleu, 1.0, []) for bleu in scores)
+    monkeypatch.setattr("t2t_keras.training.loop.Validator", lambda *_: lambda _: next(results))
+
+
+def kept(folder, step):
+    return read_arrays(f"{folder}/checkpoints/weights-{step:08d}.npz")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    train(folder)
+    return folder
+
+
+@pytest.fixture
+def finished(unbroken, tmp_path):
+    return shutil.copytree(unbroken, tmp_path / "copy")
+
+
+def test_an_interrupted_run_saves_and_ends_as_an_unbroken_one(
+    unbroken, tmp_path, monkeypatch, capsys
+):
+    with monkeypatch.context() as patch:
+        at_step(patch, 13, lambda _: os.kill(os.getpid(), signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt):
+            train(tmp_path)
+    assert "Saved step 13" in capsys.readouterr().err
+    assert not same_weights(tmp_path, unbroken)
+
+    monkeypatch.setattr(Cluster, "best_precision", lambda _: "bfloat16")  # Another machine.
+    train(tmp_path, overrides={"training.precision": "auto"})
+    assert "Resuming after step 13" in capsys.readouterr().err
+    assert same_weights(tmp_path, unbroken)
+
+
+def test_a_damaged_newest_checkpoint_is_named_and_the_one_before_is_used(
+    finished, unbroken, capsys
+):
+    newest = finished / "checkpoints/state-00000030.npz"
+    content = bytearray(newest.read_bytes())
+    content[2000] ^= 1
+    newest.write_bytes(content)
+    train(finished)
+    said = capsys.readouterr().err
+    assert f"{newest} is damaged" in said
+    assert "Resuming after step 20" in said
+    assert same_weights(finished, unbroken)
+
+
+def test_a_finished_run_is_left_as_it_is(finished, capsys):
+    before = contents(finished)
+    train(finished)
+    assert "already trained" in capsys.readouterr().err
+    assert contents(finished) == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"overrides": {"model.d_ff": 64}}, "trained with model.d_ff=32, not 64"),
+        ({"seed": 2}, "trained with training.seed=1, not 2"),
+        ({"data": PAIRS[6:100]}, "trained on other data"),
+    ],
+)
+def test_another_model_or_corpus_is_refused_and_changes_nothing(finished, changes, message):
+    before = contents(finished)
+    with pytest.raises(UserError, match=message):
+        train(finished, **changes)
+    assert contents(finished) == before
+
+
+def test_a_model_without_checkpoints_and_a_foreign_folder_are_refused(finished, tmp_path):
+    shutil.rmtree(finished / "checkpoints")
+    with pytest.raises(UserError, match="holds a model but no checkpoint"):
+        train(finished)
+    with pytest.raises(UserError, match="holds copy but no run to resume"):
+        train(tmp_path)
+
+
+def test_a_second_trainer_is_refused(finished):
+    with guard.claimed(ModelDirectory(finished)), pytest.raises(UserError, match="another trainer"):
+        train(finished)
+
+
+def test_a_bad_corpus_leaves_no_folder(tmp_path):
+    with pytest.raises(UserError, match="no pair has text on both sides"):
+        train(tmp_path / "model", data=[("a", "")])
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_run_cut_short_in_set_up_starts_again(finished, unbroken):
+    shutil.rmtree(finished / "checkpoints")
+    for name in ("weights.npz", "data/fingerprint", "data/index.npz"):
+        (finished / name).unlink()
+    (finished / "tokenizer.model").rename(finished / "tokenizer.model.partial")
+    train(finished)
+    assert same_weights(finished, unbroken)
+
+
+def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
+    def poison(step):
+        table = step.variables["embedding/table"]
+        table.assign(table * np.nan)
+
+    scripted_bleu(monkeypatch, 1)
+    at_step(monkeypatch, 15, poison)
+    with pytest.raises(UserError, match="NaN or infinite at step 15"):
+        train(tmp_path)
+    assert sorted(os.listdir(tmp_path / "checkpoints")) == [
+        "state-00000010.npz",
+        "weights-00000010.npz",
+    ]
+    assert all(np.isfinite(array).all() for array in stored_weights(tmp_path).values())
+
+
+def test_a_full_disk_gets_a_clear_line_and_harms_nothing_saved(finished, monkeypatch):
+    def full(file, **arrays):
+        file.write(b"half")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    before = contents(finished / "checkpoints"), (finished / "weights.npz").read_bytes()
+    scripted_bleu(monkeypatch, 99)
+    monkeypatch.setattr(np, "savez", full)
+    with pytest.raises(UserError, match=r"cannot write .* No space left on device"):
+        train(finished, steps=40)
+    assert (contents(finished / "checkpoints"), (finished / "weights.npz").read_bytes()) == before
+
+
+@pytest.mark.parametrize(("average_bleu", "steps"), [(8, [10]), (10, [30, 40, 50])])
+def test_a_run_stops_early_and_leaves_the_best_or_the_average(
+    tmp_path, monkeypatch, average_bleu, steps
+):
+    scripted_bleu(monkeypatch, 9, 2, 3, 4, 5, average_bleu)
+    train(tmp_path, steps=1000, overrides={"training.patience": 4})
+    assert (tmp_path / "checkpoints/state-00000050.npz").exists()
+    chosen = [kept(tmp_path, step) for step in steps]
+    for name, array in stored_weights(tmp_path).items():
+        np.testing.assert_allclose(array, np.mean([each[name] for each in chosen], 0), atol=1e-6)
+
+
+def test_tensorboard_gets_every_figure(unbroken):
+    events = EventAccumulator(str(unbroken / "logs")).Reload()
+    assert set(events.Tags()["tensors"]) == {
+        *(
+            f"train/{name}"
+            for name in ("loss", "learning_rate", "gradient_norm", "tokens_per_second")
+        ),
+        *(f"valid/{name}" for name in ("loss", "bleu", "samples")),
+    }
+    assert [event.step for event in events.Tensors("valid/bleu")] == [10, 20, 30]
+
+
+def test_weighted_corpora_a_borrowed_vocabulary_and_a_url_for_the_directory(
+    unbroken, tmp_path, capsys
+):
+    corpora = []
+    for name, pairs, weight in (("real", PAIRS[:100], 2), ("back", PAIRS[100:400], 0.5)):
+        write_pairs(tmp_path, pairs, name)
+        corpora.append(
+            Corpus(source=tmp_path / f"{name}.en", target=tmp_path / f"{name}.de", weight=weight)
+        )
+    url = "ram://runs/mixed"  # A file system that only tf.io.gfile can reach.
+    train(url, corpora, valid=None, steps=None, minutes=0.001, tokenizer_from=unbroken)
+    assert "100 pairs read, 98 kept; dropped: 2 held out" in capsys.readouterr().err
+    assert (
+        storage.read_bytes(f"{url}/tokenizer.model") == (unbroken / "tokenizer.model").read_bytes()
+    )
+    assert [each.weight for each in ModelDirectory(url).load().config.data.train] == [2, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("options", "cluster", "message"),
+    [
+        ({"strategy": "mirored"}, "", "did you mean mirrored"),
+        ({"strategy": "multi_worker"}, "", "set TF_CONFIG"),
+        ({}, '{"cluster": {"worker": []}}', "TF_CONFIG is not JSON with a cluster and a task"),
+    ],
+)
+def test_a_wrong_strategy_is_explained(tmp_path, monkeypatch, options, cluster, message):
+    monkeypatch.setenv("TF_CONFIG", cluster)
+    with pytest.raises(UserError, match=message):
+        train(tmp_path, **options)

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from t2t_keras import load_config
+from t2t_keras.training.schedule import Schedule
+from t2t_keras.training.state import RunState, Validated
+
+
+@pytest.mark.parametrize("step", [1, 100, 4000, 4001, 100_000])
+def test_the_default_rate_is_equation_3(step):
+    rate = Schedule(load_config("base"), batches_per_epoch=1).rate(step, seconds=0)
+    assert rate == pytest.approx(512**-0.5 * min(step**-0.5, step * 4000**-1.5))
+
+
+@pytest.mark.parametrize(
+    ("length", "steps", "peak_at"),
+    [({"epochs": 10}, 2000, 500), ({"steps": 300}, 300, 100), ({"minutes": 50}, 3000, 500)],
+)
+def test_the_linear_rate_rises_and_then_falls_to_the_runs_end(length, steps, peak_at):
+    schedule = Schedule(load_config("tiny", {"training": length}), batches_per_epoch=200)
+    rates = [schedule.rate(step, seconds=step - 1) for step in range(1, steps + 1)]
+    expected = np.interp(range(1, steps + 1), [0, peak_at, steps], [0, 0.004, 0])
+    np.testing.assert_allclose(rates, expected, atol=3e-5)
+    assert schedule.progress(steps - 1, steps - 1) < 1 <= schedule.progress(steps, steps)
+
+
+def test_patience_counts_validations_since_the_best():
+    state = RunState(validations=[Validated(n, bleu) for n, bleu in enumerate([1, 5, 4, 3])])
+    assert (state.best.step, state.out_of_patience(2), state.out_of_patience(3)) == (1, True, False)
+
+
+def test_the_loss_scale_halves_on_overflow_and_grows_back():
+    state = RunState(loss_scale=8)
+    state.adapt_loss_scale(1, overflowed=True)
+    state.adapt_loss_scale(999, overflowed=False)
+    assert state.loss_scale == 4
+    state.adapt_loss_scale(1, overflowed=False)
+    assert state.loss_scale == 8

@@ -1,0 +1,111 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from t2t_keras.training.loss import summed_losses
+from t2t_keras.training.optimizer import Adam
+from t2t_keras.weights import values_of
+from tests.training.rig import Rig, mirrored
+
+
+def assert_close(actual, expected, **tolerance):
+    for one, other in zip(actual, expected, strict=True):
+        np.testing.assert_allclose(one, other, **{"atol": 2e-6, "rtol": 1e-3, **tolerance})
+
+
+def test_the_loss_and_its_gradient_are_those_of_keras_with_one_hot_targets():
+    rig = Rig()
+    shard = tf.nest.map_structure(lambda array: array[0], rig.feed.batch(0).shards)
+    with tf.GradientTape() as tape:
+        logits = rig.model(dict(zip(shard._fields[:3], shard[:3], strict=True)))
+        one_hot = tf.one_hot(shard.labels, logits.shape[-1])
+        smoothed, plain = (
+            keras.losses.categorical_crossentropy(one_hot, logits, True, smoothing)[
+                shard.label_mask
+            ]
+            for smoothing in (0.1, 0.0)
+        )
+        loss = tf.reduce_mean(smoothed)
+    expected = map(tf.convert_to_tensor, tape.gradient(loss, rig.model.weights))
+    assert_close(rig.gradients(), [loss, *expected])
+    assert_close(summed_losses(rig.model, shard, 0.1), [np.sum(smoothed), np.sum(plain)])
+
+
+@pytest.mark.parametrize(("replicas", "micro_batches"), [(2, 1), (1, 2), (2, 2)])
+def test_replicas_and_accumulation_give_the_whole_batchs_gradient(replicas, micro_batches):
+    split = Rig(mirrored() if replicas == 2 else None, micro_batches)
+    assert len(set(split.feed.batch(0).shards.label_mask.sum(axis=(1, 2)))) > 1
+    assert_close(split.gradients(), Rig().gradients())
+
+
+@pytest.mark.parametrize(("replicas", "micro_batches"), [(2, 1), (1, 2)])
+def test_each_shard_and_each_step_draws_its_own_dropout_masks(replicas, micro_batches):
+    rig = Rig(mirrored() if replicas == 2 else None, micro_batches, {"model.dropout": 0.3})
+    batch = rig.feed.batch(0)
+
+    def loss(shard, step):
+        """The same pairs, counted in one shard alone."""
+        same = tf.nest.map_structure(lambda array: array[[0, 0]], batch.shards)
+        same.label_mask[1 - shard] = False
+        return rig.gradients(batch._replace(shards=same), step)[0]
+
+    assert loss(0, step=1) == loss(0, step=1)
+    assert len({loss(0, step=1), loss(1, step=1), loss(0, step=2)}) == 3
+
+
+def test_adam_is_that_of_keras():
+    rig, random = Rig(), np.random.default_rng(0)
+    ours, theirs = (keras.Variable(np.ones(5, "float32")) for _ in range(2))
+    adam = Adam({"w": ours}, rig.config.training)
+    stock = keras.optimizers.Adam(0.01, beta_1=0.9, beta_2=0.98, epsilon=1e-9)
+    for step in range(1, 20):
+        gradient = tf.constant(random.normal(size=5), tf.float32)
+        adam.apply([gradient], tf.constant(0.01), tf.constant(step))
+        stock.apply([gradient], [theirs])
+    np.testing.assert_allclose(ours.numpy(), theirs.numpy(), rtol=1e-5)
+
+
+def test_clipping_acts_on_the_sum_over_replicas_and_leaves_them_equal():
+    rig = Rig(mirrored(), overrides={"training.clip_norm": 0.01})
+    _, *gradients = rig.gradients()
+    norm = tf.linalg.global_norm(gradients).numpy()
+    assert rig.take(1).gradient_norm == pytest.approx(norm, rel=1e-4)
+    assert_close(rig.moments(), [0.1 * gradient * 0.01 / norm for gradient in gradients], atol=1e-9)
+    for weight in rig.model.weights:
+        assert np.array_equal(*rig.strategy.experimental_local_results(weight.value))
+
+
+def test_the_tpus_step_compiles_whole_under_xla_and_matches_the_ordinary_step():
+    fixed, ordinary = Rig(None, 2, {"training.fixed_shapes": True}), Rig()
+    update = tf.function(fixed.step.update, jit_compile=True, autograph=False)
+    assert len({fixed.feed.batch(n).bucket for n in range(3)}) == 2
+    losses = [
+        update(*tf.nest.map_structure(tf.constant, (fixed.feed.batch(n), 1e-4, n + 1, 1.0))).loss
+        for n in range(3)
+    ]
+    assert update.experimental_get_tracing_count() == 1
+    assert sum(losses) == pytest.approx(ordinary.take(3).loss, rel=1e-5)
+    assert_close(fixed.moments(), ordinary.moments(), atol=1e-4)
+
+
+def test_several_steps_in_one_call_on_two_replicas_match_single_steps():
+    fixed, ordinary = Rig(mirrored(), 1, {"training.fixed_shapes": True}), Rig()
+    outcome = fixed.step([fixed.feed.batch(n) for n in range(3)], [1e-4] * 3, 1, 1.0)
+    assert outcome.loss == pytest.approx(ordinary.take(3).loss, rel=1e-5)
+    assert_close(fixed.moments(), ordinary.moments(), atol=1e-4)
+
+
+@pytest.mark.parametrize(("precision", "loss_scale"), [("bfloat16", 1.0), ("float16", 256.0)])
+def test_mixed_precision_gives_nearly_the_same_update(precision, loss_scale):
+    mixed, full = Rig(overrides={"training.precision": precision}), Rig()
+    assert mixed.take(1, loss_scale).loss == pytest.approx(full.take(1).loss, rel=0.01)
+    one, other = (np.concatenate(rig.moments(), axis=None) for rig in (mixed, full))
+    assert np.linalg.norm(one - other) < 0.1 * np.linalg.norm(other)
+
+
+def test_an_overflow_skips_the_step():
+    rig = Rig(overrides={"training.precision": "float16"})
+    before = values_of(rig.step.variables)
+    assert rig.take(1, loss_scale=2.0**40).skipped == 1
+    assert_close(values_of(rig.step.variables).values(), before.values(), atol=0, rtol=0)
