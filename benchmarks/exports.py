@@ -33,13 +33,9 @@ def main(model_dir: str, folder: Path) -> None:
         found[f"TFLite {precision}"] = t2t_keras.load(path).translate(texts)
 
     for name, lines in found.items():
-        same, scores = (
-            sum(map(operator.eq, lines, found["Python"])),
-            t2t_keras.evaluate(lines, pairs),
-        )
-        print(
-            f"{name:15} BLEU {scores.bleu:.2f}  chrF {scores.chrf:.2f}  as Python: {same} of {len(texts)}"
-        )
+        same = sum(map(operator.eq, lines, found["Python"]))
+        bleu = t2t_keras.evaluate(lines, pairs).bleu
+        print(f"{name:15} BLEU {bleu:.2f}, the same as Python on {same:,} of {len(texts):,}")
 
 
 if __name__ == "__main__":

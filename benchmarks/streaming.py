@@ -1,4 +1,4 @@
-"""Time and memory of t2t-translate on 10,000 and 100,000 lines: python -m benchmarks.streaming MODEL
+"""t2t-translate on 10,000 and 100,000 lines: python -m benchmarks.streaming MODEL
 
 The lines are those of the synthetic corpus, so MODEL should be the one that `make demo` trains.
 """

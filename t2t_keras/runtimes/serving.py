@@ -30,7 +30,7 @@ def serving_engine(url: str, batch_size: int, timeout: float) -> ExportedEngine:
     if not timeout > 0:
         raise UserError(f"timeout={timeout} should be above 0")
     session = requests.Session()
-    session.mount(url.partition("//")[0], requests.adapters.HTTPAdapter(max_retries=_RETRY))
+    session.mount(url, requests.adapters.HTTPAdapter(max_retries=_RETRY))
 
     def predict(inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
         body = {"signature_name": SIGNATURE, "inputs": inputs}

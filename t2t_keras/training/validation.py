@@ -1,5 +1,6 @@
 """Scores weights on the validation pairs, with a float32 copy of the model on one device."""
 
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -49,7 +50,9 @@ class Validator:
         assign(self._variables, weights, origin="a checkpoint")
         tokens = sum(int(shard.label_mask.sum()) for shard in self._shards)
         loss = sum(float(self._loss(shard)) for shard in self._shards) / max(1, tokens)
-        translations = self._translator.translate(self._sources)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "a sentence of")  # It would come at every validation.
+            translations = self._translator.translate(self._sources)
         samples = list(zip(self._sources, translations, self._references, strict=True))[:_SAMPLES]
         return Result(score(translations, self._references).bleu, loss, samples)
 

@@ -13,7 +13,9 @@ from t2t_keras.pipeline import cut
 from t2t_keras.tokenizer import Side
 from tests.support import PARAGRAPHS
 
-TEXTS = st.lists(st.text() | PARAGRAPHS, min_size=1, max_size=5)
+# The libraries know different versions of Unicode, so only characters that all know count.
+KNOWN = st.characters(codec="utf-8", exclude_categories=["Cn"])
+TEXTS = st.lists(st.text(KNOWN) | PARAGRAPHS, min_size=1, max_size=5)
 
 
 @pytest.fixture(scope="module", params=["plain", "mapped"])
