@@ -17,3 +17,8 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         listed, guess = ", ".join(choices), nearest(value, choices)
         raise UserError(f"{name} should be one of {listed}, not {value!r}; did you mean {guess}?")
+
+
+def one_line(cause: object) -> str:
+    """Another library's message, short enough to quote in ours."""
+    return " ".join(str(cause).split())[:300]

@@ -12,7 +12,7 @@ from typing import NoReturn
 from absl import flags
 
 from t2t_keras.console import log
-from t2t_keras.errors import UserError, nearest
+from t2t_keras.errors import UserError, nearest, one_line
 
 _HOME = re.compile("=~/")
 
@@ -57,6 +57,6 @@ def _parse(values: flags.FlagValues) -> None:
         guess = nearest(error.flagname, values)
         raise UserError(f"there is no flag --{error.flagname}; did you mean --{guess}?") from None
     except flags.Error as error:
-        raise UserError(f"{' '.join(str(error).split())}; see --help") from None
+        raise UserError(f"{one_line(error)}; see --help") from None
     if extra:
         raise UserError(f"{extra[0]} belongs to no flag; write each as --name=value")

@@ -9,7 +9,7 @@ from lxml import etree
 from t2t_keras.config import Corpus
 from t2t_keras.data.columns import pairs_of
 from t2t_keras.data.lines import opened, read_lines
-from t2t_keras.errors import UserError
+from t2t_keras.errors import UserError, one_line
 from t2t_keras.sentences import MAX_LINE_BYTES
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -54,7 +54,7 @@ def _tmx_units(path: str) -> Iterator[tuple[int, dict[str, str]]]:
                 while unit.getprevious() is not None:
                     del unit.getparent()[0]
         except etree.XMLSyntaxError as error:
-            cause = " ".join(error.msg.split())
+            cause = one_line(error.msg)
             raise UserError(
                 f"{path}, line {error.lineno or 1}: not readable XML ({cause}); export it again"
             ) from None

@@ -1,12 +1,14 @@
 """Sentence pairs from a translation dataset of tensorflow-datasets."""
 
+import contextlib
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import tensorflow_datasets as tfds
 
 from t2t_keras.config import Corpus
-from t2t_keras.errors import UserError, nearest
+from t2t_keras.errors import UserError, nearest, one_line
 
 _EXAMPLES_AT_ONCE = 4096
 
@@ -60,14 +62,15 @@ def _builder(corpus: Corpus) -> Any:
         guess = nearest(name.partition("/")[0], tfds.list_builders(with_community_datasets=False))
         raise UserError(f"tensorflow-datasets has no {name}; did you mean {guess}?") from None
     except (ValueError, AssertionError, TypeError) as error:
-        raise UserError(f"cannot open {name}: {_first_line(error)}") from None
+        raise UserError(f"cannot open {name}: {one_line(error)}") from None
     _check_languages(builder, corpus)
     if not builder.is_prepared():
         try:
-            builder.download_and_prepare()
+            with contextlib.redirect_stdout(sys.stderr):
+                builder.download_and_prepare()
         except Exception as error:  # Downloaders and dataset scripts raise errors of every kind.
             raise UserError(
-                f"cannot download {name}: {_first_line(error)}; "
+                f"cannot download {name}: {one_line(error)}; "
                 "check the network, or point TFDS_DATA_DIR at a prepared copy"
             ) from None
     return builder
@@ -84,7 +87,3 @@ def _check_languages(builder: Any, corpus: Corpus) -> None:
         if languages is not None and language not in languages:
             known = ", ".join(languages) or "no text"
             raise UserError(f"{corpus.tfds} has no language {language}; it has {known}")
-
-
-def _first_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:300]

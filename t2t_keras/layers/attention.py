@@ -12,9 +12,10 @@ from t2t_keras.layers.linear import Linear
 
 def scaled_dot_product_attention(queries: Tensor, seen: KeyValues, bias: Tensor) -> Tensor:
     """Equation 1, softmax(QKᵀ/√d_k)·V, for queries [B, H, Q, d_k]."""
-    scores = ops.matmul(queries, ops.transpose(seen.keys, (0, 1, 3, 2)))
+    keys, values = seen
+    scores = ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
     weights = ops.softmax(scores * (1 / math.sqrt(queries.shape[-1])) + bias)
-    return ops.matmul(weights, seen.values)
+    return ops.matmul(weights, values)
 
 
 @serializable

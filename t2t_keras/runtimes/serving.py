@@ -6,7 +6,7 @@ from typing import Any
 import requests
 from urllib3.util import Retry
 
-from t2t_keras.errors import UserError
+from t2t_keras.errors import UserError, one_line
 from t2t_keras.runtimes.exported import SIGNATURE, ExportedEngine
 
 _MODEL_URL = re.compile(r"https?://[^/]+/(.*/)?v1/models/[^/:]+(/(versions|labels)/[^/:]+)?")
@@ -59,5 +59,5 @@ def _outputs(url: str, response: requests.Response) -> dict[str, list[Any]]:
     outputs = answer.get("outputs")
     if response.ok and isinstance(outputs, dict) and "translations" in outputs:
         return outputs
-    cause = " ".join(str(answer.get("error") or response.text).split())
-    raise UserError(f"{url} answered {response.status_code}: {cause:.500}")
+    cause = one_line(answer.get("error") or response.text)
+    raise UserError(f"{url} answered {response.status_code}: {cause}")

@@ -1,15 +1,22 @@
 """The devices and machines of a run."""
 
+import contextlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import tensorflow as tf
 
-from t2t_keras.errors import UserError, check_choice
+from t2t_keras.errors import UserError, check_choice, one_line
 
 STRATEGIES = ("auto", "mirrored", "multi_worker", "tpu")
+_LOST_CONTACT = (
+    tf.errors.AbortedError,
+    tf.errors.CancelledError,
+    tf.errors.DeadlineExceededError,
+    tf.errors.UnavailableError,
+)
 
 
 class Cluster:
@@ -35,6 +42,23 @@ class Cluster:
 
         everyone = self.strategy.experimental_local_results(self.strategy.run(gathered))[0]
         return tf.reduce_max(everyone, axis=0)
+
+    @contextlib.contextmanager
+    def failures_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except tf.errors.ResourceExhaustedError:
+            raise UserError(
+                "a device ran out of memory; lower training.micro_batch_tokens and run again, "
+                "which leaves the size of a batch as it is"
+            ) from None
+        except _LOST_CONTACT as error:
+            if not (self._has_peers or self.is_tpu):
+                raise
+            raise UserError(
+                f"lost contact with another worker ({type(error).__name__}); see its log, then run the "
+                "same command on all workers to resume"
+            ) from None
 
     def best_precision(self) -> str:
         """bfloat16 where the hardware has it, float16 on older GPUs with tensor cores."""
@@ -101,8 +125,7 @@ def _tpu(name: str) -> tf.distribute.Strategy:
         tf.tpu.experimental.initialize_tpu_system(resolver)
         return tf.distribute.TPUStrategy(resolver)
     except (tf.errors.OpError, ValueError, RuntimeError, ImportError, OSError) as error:
-        cause = " ".join(str(error).split())[:200]
         raise UserError(
-            f"cannot reach the TPU {name} ({cause}); "
+            f"cannot reach the TPU {name} ({one_line(error)}); "
             "on a TPU VM, install tensorflow-tpu and pass --tpu=local"
         ) from None

@@ -58,14 +58,9 @@ def train(
     inputs = _inputs(config, data, valid, tokenizer_from)
     config = _with_corpora(config, inputs)
     directory = ModelDirectory(model_dir)
-    with guard.claimed(directory) if cluster.is_chief else contextlib.nullcontext():
-        try:
-            _run(directory, config, inputs, cluster)
-        except tf.errors.ResourceExhaustedError:
-            raise UserError(
-                "a device ran out of memory; lower training.micro_batch_tokens and run again, "
-                "which leaves the size of a batch as it is"
-            ) from None
+    claim = guard.claimed(directory) if cluster.is_chief else contextlib.nullcontext()
+    with claim, cluster.failures_explained():
+        _run(directory, config, inputs, cluster)
 
 
 def _run(directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Cluster) -> None:

@@ -32,6 +32,7 @@ def data_dir(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _offline(data_dir, monkeypatch):
     monkeypatch.setenv("TFDS_DATA_DIR", str(data_dir))
+    monkeypatch.setattr(tfds.core.constants, "DATA_DIR", str(data_dir))  # It was read on import.
 
 
 def test_training_reads_either_direction_and_the_validation_split(tmp_path):

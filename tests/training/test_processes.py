@@ -149,7 +149,8 @@ def test_two_workers_resume_after_one_is_killed(trainer, tmp_path):
         other.kill()
         said = chief.communicate(timeout=200)[1]
         assert chief.returncode != 0
-        assert "Traceback" not in said
+        assert "Traceback" not in said, said
+        assert "error: lost contact with another worker" in said
     with two_workers(*[trainer("killed", "--steps=200")] * 2) as workers:
         assert "Resuming after step" in finish(*workers)[0]
     assert same_weights(tmp_path / "killed", tmp_path / "unbroken")

@@ -85,7 +85,7 @@ def test_the_tpus_step_compiles_whole_under_xla_and_matches_the_ordinary_step():
         for n in range(3)
     ]
     assert update.experimental_get_tracing_count() == 1
-    assert sum(losses) == pytest.approx(ordinary.take(3).loss, rel=1e-5)
+    assert np.sum(losses) == pytest.approx(ordinary.take(3).loss, rel=1e-5)
     assert_close(fixed.moments(), ordinary.moments(), atol=1e-4)
 
 
