@@ -17,9 +17,9 @@ from t2t_keras.errors import UserError
 from t2t_keras.tokenizer import Tokenizer
 from t2t_keras.translator import Request, Translation
 
-BATCH_SIZE = 32
+BATCH_SIZE = 64
 # A batch's memory grows with beam size times length, so it has fewer rows when they are large.
-BEAM_TOKENS_PER_ROW = 4 * 128
+BEAM_TOKENS_PER_ROW = 4 * 64
 
 
 class SearchOptions(NamedTuple):

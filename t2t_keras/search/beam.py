@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import tensorflow as tf
 
+from t2t_keras.search.top_k import top_k
+
 # (newest tokens [B, K], their position, ancestry [B, K, L], state) -> (logits [B, K, V], state).
 # The tokens of all calls so far, this one included, are numbered 0 to L - 1, and `ancestry` is 1
 # at those that make up each beam. So search never reorders the state: it only drops the rows of
@@ -146,8 +148,8 @@ class BeamSearch:
         allowed = np.ones((2, self.vocab_size), np.float32)  # At the first position, and later.
         allowed[:, list(self.banned_ids)] = allowed[0, self.end_id] = 0
         probs = tf.nn.softmax(logits) * tf.gather(allowed, tf.minimum(position, 1))
-        top = tf.math.top_k(probs, tf.minimum(self.beam_size + 1, self.vocab_size))
-        return top.indices, tf.math.log(top.values)  # Far cheaper than the log of all V.
+        probs, tokens = top_k(probs, tf.minimum(self.beam_size + 1, self.vocab_size))
+        return tokens, tf.math.log(probs)  # Far cheaper than the log of all V.
 
     def _merge(self, pool: Hypotheses, new: Hypotheses) -> Hypotheses:
         both = Hypotheses(*(tf.concat(parts, axis=1) for parts in zip(pool, new, strict=True)))
