@@ -1,4 +1,4 @@
-"""The error that bad input raises."""
+"""What bad input raises, and how such messages are worded."""
 
 import difflib
 from collections.abc import Collection, Iterable
@@ -6,6 +6,10 @@ from collections.abc import Collection, Iterable
 
 class UserError(ValueError):
     """Something the user can mend. The message is one line: the place, the cause, the remedy."""
+
+
+class LongSentenceWarning(UserWarning):
+    """A sentence is translated in pieces."""
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import regex
 from sacrebleu.metrics import BLEU, CHRF
 
-from t2t_keras.data.corpus import Pairs, name_of, read_pairs
+from t2t_keras.data.corpus import Pairs, read_pairs
 from t2t_keras.errors import UserError
 from t2t_keras.translator import Translator
 
@@ -33,9 +33,7 @@ def evaluate(translator: Translator | Sequence[str], data: Pairs, **options: Any
     pairs = list(read_pairs(data))
     kept = [index for index, pair in enumerate(pairs) if all(side.strip() for side in pair)]
     if not kept:
-        raise UserError(
-            f"{name_of(data)}: no pair has text on both sides; there is nothing to score"
-        )
+        raise UserError("no pair has text on both sides, so there is nothing to score")
     if len(kept) < len(pairs):
         warnings.warn(
             f"left out {len(pairs) - len(kept):,} pair(s) with a blank side", stacklevel=2
@@ -44,8 +42,8 @@ def evaluate(translator: Translator | Sequence[str], data: Pairs, **options: Any
         hypotheses = translator.translate([pairs[index][0] for index in kept], **options)
     elif len(translator) < len(pairs) or any(line.strip() for line in translator[len(pairs) :]):
         raise UserError(
-            f"there are {len(translator)} hypotheses for the {len(pairs)} pairs of "
-            f"{name_of(data)}; give one line for each pair"
+            f"there are {len(translator)} hypotheses for the {len(pairs)} pairs; "
+            "give one line for each pair"
         )
     else:
         hypotheses = [translator[index] for index in kept]

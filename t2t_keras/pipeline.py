@@ -13,7 +13,7 @@ import numpy as np
 from t2t_keras import sentences
 from t2t_keras.config import DecodingConfig
 from t2t_keras.config.schema import MAX_LENGTH
-from t2t_keras.errors import UserError
+from t2t_keras.errors import LongSentenceWarning, UserError
 from t2t_keras.tokenizer import Tokenizer
 from t2t_keras.translator import Request, Translation
 
@@ -95,6 +95,7 @@ class Pipeline:
                 warnings.warn(
                     f"a sentence of {len(ids)} tokens is over this model's limit of {room}, "
                     f"so it is translated in pieces: {sentence:.40}...",
+                    LongSentenceWarning,
                     stacklevel=1,
                 )
             yield from (_Piece(row, part) for part in cut(ids, room, side.word_starts))

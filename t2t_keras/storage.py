@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 import tensorflow as tf
 
@@ -35,16 +36,16 @@ def remove(path: str) -> None:
 
 
 @contextlib.contextmanager
-def reading(path: str) -> Iterator[Path]:
-    """A local file with the content of `path`."""
-    if not is_remote(path):
-        yield Path(path)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = os.path.join(folder, os.path.basename(path))
-        with _explained(f"cannot read {path}", "check the URL and your credentials"):
-            tf.io.gfile.copy(path, copy)
-        yield Path(copy)
+def reading(path: str) -> Iterator[IO[bytes]]:
+    """`path`, or a local copy of it, open for reading."""
+    with contextlib.ExitStack() as cleanup:
+        with _explained(f"cannot read {path}", "check that it is there and that you may read it"):
+            local = path
+            if is_remote(path):
+                local = os.path.join(cleanup.enter_context(tempfile.TemporaryDirectory()), "copy")
+                tf.io.gfile.copy(path, local)
+            file = cleanup.enter_context(open(local, "rb"))
+        yield file
 
 
 @contextlib.contextmanager
@@ -67,7 +68,7 @@ def writing(path: str) -> Iterator[Path]:
 
 def read_bytes(path: str) -> bytes:
     with reading(path) as file:
-        return file.read_bytes()
+        return file.read()
 
 
 def write_bytes(path: str, content: bytes) -> None:

@@ -1,5 +1,6 @@
 """A model's weights as named arrays, and files of such arrays."""
 
+import tokenize
 import zipfile
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -11,6 +12,9 @@ from t2t_keras import storage
 from t2t_keras.errors import UserError
 
 Arrays: TypeAlias = dict[str, Any]
+
+# What reading a damaged `.npz` file can raise, depending on where the damage is.
+DAMAGE = (zipfile.BadZipFile, tokenize.TokenError, EOFError, OSError, RuntimeError, ValueError)
 
 
 class DamagedFileError(UserError):
@@ -43,8 +47,9 @@ def write_arrays(path: str, arrays: Arrays) -> None:
 
 def read_arrays(path: str) -> Arrays:
     """An `.npz` file is a zip, whose checksums show damage. Pickles in it are refused."""
-    try:
-        with storage.reading(path) as copy, copy.open("rb") as file, np.load(file) as arrays:
-            return {name: arrays[name] for name in arrays}
-    except (zipfile.BadZipFile, ValueError, EOFError, OSError, NotImplementedError):
-        raise DamagedFileError(f"{path} is damaged or missing; restore it from a copy") from None
+    with storage.reading(path) as file:
+        try:
+            with np.load(file) as arrays:
+                return {name: arrays[name] for name in arrays}
+        except DAMAGE:
+            raise DamagedFileError(f"{path} is damaged; restore it from a copy") from None

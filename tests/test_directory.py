@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 
 import t2t_keras
 from t2t_keras import UserError
+from t2t_keras.weights import DamagedFileError, read_arrays, write_arrays
 from tests.support import SOURCES, stored_weights
 
 NEEDED = ("config.yaml", "tokenizer.json", "tokenizer.model", "weights.npz")
@@ -69,6 +71,18 @@ def test_a_config_that_does_not_fit_is_refused(copy, old, new, message):
     config.write_text(config.read_text().replace(old, new))
     with pytest.raises(UserError, match=message):
         t2t_keras.load(copy)
+
+
+def test_no_flipped_bit_in_a_file_of_arrays_goes_unnoticed(tmp_path):
+    arrays, path = {"a": np.arange(3000, dtype="float32"), "b": np.ones(2)}, tmp_path / "a.npz"
+    write_arrays(str(path), arrays)
+    content = path.read_bytes()
+    for place in (*range(200), *range(len(content) - 400, len(content))):
+        path.write_bytes(
+            content[:place] + bytes([content[place] ^ 1 << place % 8]) + content[place + 1 :]
+        )
+        with contextlib.suppress(DamagedFileError):  # Some bytes of a zip file mean nothing.
+            np.testing.assert_equal(read_arrays(str(path)), arrays)
 
 
 def test_a_pickle_in_the_weights_is_never_opened(copy):

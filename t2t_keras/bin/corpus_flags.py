@@ -42,6 +42,12 @@ def corpus(values: flags.FlagValues, prefix: str = "") -> Corpus | None:
     given |= {name: None if prefix else values[name].value for name in _TFDS}
     given = {name: value for name, value in given.items() if value}
     if not given:
+        idle = [name for name in (*_READING, "header", "encoding") if values[name].present]
+        if idle and not prefix:
+            raise UserError(
+                f"--{idle[0]} goes with --corpus or --source; "
+                "a corpus that a config names takes its settings from there"
+            )
         return None
     origin = " and ".join(f"--{prefix}{name}" for name in given)
     if "tfds" not in given and given.keys() & _TFDS:

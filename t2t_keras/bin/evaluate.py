@@ -17,7 +17,7 @@ from t2t_keras.data.lines import read_lines
 FLAGS = flags.FlagValues()
 model_flags.define(FLAGS)
 corpus_flags.define(FLAGS)
-flags.DEFINE_string("hypotheses", None, "Score this file of translations, not a --model.", FLAGS)
+flags.DEFINE_string("hypotheses", None, "Score these UTF-8 translations, not a --model.", FLAGS)
 flags.DEFINE_bool("json", False, "Print one JSON object.", FLAGS)
 
 
@@ -33,14 +33,11 @@ def _evaluate() -> None:
         raise t2t_keras.UserError(
             "there is nothing to score; give --source and --target, or --corpus"
         )
-    for _ in read_pairs(corpus):  # Finds the files' faults before the model is loaded.
-        pass
-    system = (
-        model_flags.load(FLAGS)
-        if FLAGS.model
-        else list(read_lines(FLAGS.hypotheses, FLAGS.encoding))
-    )
-    scores = t2t_keras.evaluate(system, corpus, **model_flags.options(FLAGS))
+    pairs = list(read_pairs(corpus))  # First, so that its faults do not wait for the model.
+    if FLAGS.model:
+        scores = t2t_keras.evaluate(model_flags.load(FLAGS), pairs, **model_flags.options(FLAGS))
+    else:
+        scores = t2t_keras.evaluate(list(read_lines(FLAGS.hypotheses)), pairs)
     if FLAGS.json:
         print(json.dumps(dataclasses.asdict(scores)))
     else:

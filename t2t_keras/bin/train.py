@@ -30,10 +30,11 @@ flags.DEFINE_string("tpu", None, "The TPU's name, which is `local` on a TPU VM."
 
 def _train() -> None:
     command.require(FLAGS, "config", "model_dir")
-    config = t2t_keras.load_config(FLAGS.config, parse_overrides(FLAGS.set))
+    overrides = parse_overrides(FLAGS.set)
+    t2t_keras.load_config(FLAGS.config, overrides)  # A typo should not wait for TensorFlow.
     data, valid = corpus_flags.corpus(FLAGS), corpus_flags.corpus(FLAGS, prefix="valid_")
     t2t_keras.train(
-        config,
+        FLAGS.config,
         FLAGS.model_dir,
         data,
         valid,
@@ -41,6 +42,7 @@ def _train() -> None:
         epochs=FLAGS.epochs,
         minutes=FLAGS.minutes,
         seed=FLAGS.seed,
+        overrides=overrides,
         tokenizer_from=FLAGS.tokenizer_from,
         strategy=FLAGS.strategy,
         tpu=FLAGS.tpu,

@@ -51,6 +51,8 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UserError(f"{origin}{line}: {error.problem}; correct the YAML") from None
+    except ValueError as error:
+        raise UserError(f"{origin}: {error}; put a value that is not a date in quotes") from None
     except yaml.YAMLError:
         raise UserError(f"{origin} is not UTF-8 text; save it as UTF-8") from None
 

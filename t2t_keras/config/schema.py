@@ -136,7 +136,7 @@ class Corpus(Section):
     def _names_one_origin(self) -> Self:
         if sum(map(bool, (self.source or self.target, self.path, self.tfds))) != 1:
             raise ValueError("give source and target, or one file of pairs, or tfds")
-        if self.source_column and self.source_column == self.target_column:
+        if self.source_column and self.source_column.lower() == str(self.target_column).lower():
             raise ValueError("source_column and target_column are the same; choose two columns")
         if bool(self.source_column) != bool(self.target_column):
             raise ValueError("give both source_column and target_column")
@@ -170,7 +170,7 @@ class TrainingConfig(Section):
     batch_tokens: Annotated[int, Field(ge=16)] = 25_000
     """Mean tokens a side in one update, over all devices, not counting padding."""
     micro_batch_tokens: Annotated[int, Field(ge=8)] = 4096
-    """Most tokens that a device takes at once. Gradients accumulate over a larger share."""
+    """About how many tokens a device takes at once. Gradients accumulate over a larger share."""
     label_smoothing: Fraction = 0.1
     """The share of each target's probability that is spread over the vocabulary."""
     schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"

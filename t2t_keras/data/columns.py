@@ -1,9 +1,11 @@
 """Finds the column that a user means: by number, by name or by language code."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from t2t_keras.errors import UserError
 
+_VARIETY = re.compile(r"(-[a-z]{4})?(-[a-z]{2}|-[0-9]{3})?$")  # A script, then a region.
 _PATIENCE = 10_000  # Records to read before saying that a language is not there.
 
 
@@ -16,7 +18,7 @@ def find(column: str, names: Sequence[str], origin: str) -> int | None:
     """The index of `column` in `names`, in any letter case. `en` also finds `EN-US`."""
     wanted, plain = _plain(column), [_plain(name) for name in names]
     found = [index for index, name in enumerate(plain) if name == wanted]
-    found = found or [index for index, name in enumerate(plain) if name.startswith(wanted + "-")]
+    found = found or [i for i, name in enumerate(plain) if _VARIETY.sub("", name) == wanted]
     if len(found) > 1:
         raise UserError(
             f"{origin}: {column} could be {' or '.join(names[index] for index in found)}; give "

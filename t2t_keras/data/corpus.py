@@ -48,26 +48,24 @@ def _read_file(path: str, corpus: Corpus) -> Iterator[Pair]:
 
 
 def aligned_lines(first: str, second: str, encoding: str) -> Iterator[Pair]:
-    """The lines of two files side by side. Blank lines at their ends do not count."""
+    """The lines of two files side by side. They must be equally long, with or without the blank
+    lines at their ends."""
     lines = itertools.zip_longest(read_lines(first, encoding), read_lines(second, encoding))
     counts = [0, 0]  # Up to each file's last line with text.
-    given, in_step = 0, True
+    one = other = None
     for number, (one, other) in enumerate(lines, start=1):
+        given = max(counts)
         if one and not one.isspace():
             counts[0] = number
         if other and not other.isspace():
             counts[1] = number
-        if number not in counts:
-            continue
-        in_step = one is not None and other is not None
-        if in_step:
+        if number in counts and one is not None and other is not None:
             yield from itertools.repeat(("", ""), number - given - 1)
             yield one, other
-            given = number
     for path, count in zip((first, second), counts, strict=True):
         if not count:
             raise UserError(f"{path} is empty; it should hold one sentence on each line")
-    if not in_step:
+    if counts[0] != counts[1] and None in (one, other):
         raise UserError(
             f"{first} has {counts[0]} lines but {second} has {counts[1]}; "
             "each line of one must translate the same line of the other"
@@ -89,9 +87,7 @@ def fingerprint(corpus: Pairs) -> str:
     """A digest that changes with the content of `corpus`, but not when its files move."""
     if not isinstance(corpus, Corpus):
         return hashlib.sha256(json.dumps(list(_checked(corpus))).encode()).hexdigest()
-    reading = corpus.model_dump_json(
-        exclude={"source", "target", "path", "weight"}, exclude_defaults=True
-    )
+    reading = corpus.model_dump_json(exclude={"source", "target", "path"}, exclude_defaults=True)
     digest = hashlib.sha256(reading.encode())
     for path in _files(corpus):
         if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):

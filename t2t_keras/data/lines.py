@@ -29,13 +29,18 @@ def opened(path: str) -> Iterator[IO[bytes]]:
         raise UserError(f"cannot read {path}: {error.strerror}; check the path") from None
 
 
-def read_lines(path: str, encoding: str = "utf-8") -> Iterator[str]:
+def read_lines(path: str, encoding: str | None = None) -> Iterator[str]:
     with opened(path) as file:
         yield from decode_lines(file, path, encoding)
 
 
-def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[str]:
-    """The lines of `stream` without their endings, each as soon as it has arrived."""
+def decode_lines(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[str]:
+    """The lines of `stream` without their endings, each as soon as it has arrived.
+
+    Without an `encoding`, only UTF-8 will do, and an error offers no flag.
+    """
+    hint = ", or name its encoding with --encoding (such as cp1252 or utf-16)" if encoding else ""
+    encoding = encoding or "utf-8"
     try:
         text = io.TextIOWrapper(stream, encoding, errors="t2t_mark", newline="\n")
     except LookupError:
@@ -55,6 +60,5 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Itera
             yield line
     except UnicodeError:
         raise UserError(
-            f"{name}, line {max(number, 1)}: not {encoding.upper()} text; save the file as UTF-8, "
-            "or name its encoding with --encoding (such as cp1252 or utf-16)"
+            f"{name}, line {max(number, 1)}: not {encoding.upper()} text; save it as UTF-8{hint}"
         ) from None

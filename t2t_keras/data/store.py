@@ -37,16 +37,16 @@ class Store:
     """A written store. Only its index is in memory: 12 bytes a pair."""
 
     def __init__(self, folder: str) -> None:
-        with storage.reading(os.path.join(folder, "index.npz")) as path, np.load(path) as index:
+        with storage.reading(os.path.join(folder, "index.npz")) as file, np.load(file) as index:
             self.lengths: Ids = index["lengths"]  # [pairs, 2]: of the source and of the target.
             self.corpus_sizes: list[int] = index["sizes"].tolist()
             self._dtype = np.dtype(str(index["dtype"]))
         self._ends = np.cumsum(self.lengths.sum(axis=1, dtype=np.int64) * self._dtype.itemsize)
         with contextlib.ExitStack() as resources:
-            path = resources.enter_context(storage.reading(os.path.join(folder, "tokens.bin")))
-            if path.stat().st_size != self._ends[-1]:
+            file = resources.enter_context(storage.reading(os.path.join(folder, "tokens.bin")))
+            self._descriptor = file.fileno()
+            if os.fstat(self._descriptor).st_size != self._ends[-1]:
                 raise ValueError("tokens.bin does not match its index")
-            self._file = resources.enter_context(path.open("rb", buffering=0))
             self._resources = resources.pop_all()
 
     def __len__(self) -> int:
@@ -55,7 +55,7 @@ class Store:
     def __getitem__(self, index: int) -> tuple[Ids, Ids]:
         start = self._ends[index - 1] if index else 0
         # Not a memory map, whose pages would count as this process's memory.
-        content = os.pread(self._file.fileno(), self._ends[index] - start, start)
+        content = os.pread(self._descriptor, self._ends[index] - start, start)
         tokens = np.frombuffer(content, self._dtype)
         return tokens[: self.lengths[index, 0]], tokens[self.lengths[index, 0] :]
 

@@ -19,7 +19,7 @@ _Row: TypeAlias = tuple[int, list[str]]  # The line that it starts on, and its c
 
 _HEAD = 100  # The rows that the delimiter, the header and the width are judged from.
 _CODES = "ar|bg|cs|da|de|el|en|es|et|fa|fi|fr|he|hi|hu|it|ja|ko|nl|no|pl|pt|ro|ru|sv|th|tr|uk|vi|zh"
-# When columns are chosen by number, a row is a header if it has such a word in both of them.
+# When columns are chosen by number, a row with two of these words is a header.
 _HEADING = re.compile(
     rf"({_CODES}|{_CODES.upper()})([-_]\w{{2,4}})?|(?i:(source|target|src|tgt|trg)([-_ ]?\w+)?|"
     "original|translation|reference|english|german|deutsch|french|spanish|italian|dutch|"
@@ -109,11 +109,29 @@ def _layout(head: Sequence[_Row], path: str, corpus: Corpus) -> tuple[int, list[
             f"{path} has {width} column(s), so no column {max(numbers) + 1}; check "
             "--source_column and --target_column, or give --delimiter or --corpus_format"
         )
-    for index, (_, cells) in enumerate(head[:5] if corpus.header is not False else ()):
-        chosen = [cells[number].strip() for number in numbers if number < len(cells)]
-        if len(chosen) == 2 and all(map(bool if corpus.header else _HEADING.fullmatch, chosen)):
-            return index + 1, numbers, width
-    return next(index for index, (_, cells) in enumerate(head) if cells[1:]), numbers, width
+    return _first_pair(head, numbers, path, corpus), numbers, width
+
+
+def _first_pair(head: Sequence[_Row], numbers: list[int], path: str, corpus: Corpus) -> int:
+    """The index of the row after any title and header, when columns are chosen by number."""
+    full = [
+        index
+        for index, (_, cells) in enumerate(head)
+        if all(number < len(cells) and cells[number].strip() for number in numbers)
+    ]
+    if corpus.header:
+        return full[0] + 1 if full else len(head)
+    for index, (line, cells) in enumerate(head[:5] if corpus.header is None else ()):
+        headings = {cell for cell in cells if _HEADING.fullmatch(cell.strip())}
+        heads_both = index in full and len(headings & {cells[number] for number in numbers}) == 2
+        if heads_both and index == full[0]:
+            return index + 1
+        if heads_both or (len(headings) > 1 and not corpus.source_column):
+            raise UserError(
+                f"{path}, line {line}: {cells!r:.120} may be a header; if so give --source_column "
+                "and --target_column as names from it, and if not give --noheader"
+            )
+    return next(index for index, (_, cells) in enumerate(head) if cells[1:])
 
 
 def _layout_by_name(

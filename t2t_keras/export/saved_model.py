@@ -38,9 +38,7 @@ def export_saved_model(trained: Trained, output: str, precision: str, max_bytes:
             write_warmup(extra, _warmup_requests(trained))
         storage.write_bytes(os.path.join(extra, MANIFEST), json.dumps(manifest).encode())
 
-        texts = [text for text in SAMPLES if len(text.encode()) <= max_bytes]
-        expected = local_pipeline(trained, function=search)(texts, Request())
-        _check(draft, texts, [ranked[0] for ranked in expected], _TOLERANCE[precision])
+        _check(draft, trained, search, max_bytes, _TOLERANCE[precision])
 
         path = os.path.join(output, str(int(newest_version(storage.names_in(output)) or 0) + 1))
         with storage.writes_explained(path):
@@ -66,24 +64,28 @@ def _warmup_requests(trained: Trained) -> dict[str, Mapping[str, Any]]:
     }
 
 
-def _check(path: str, texts: list[str], expected: list[Translation], tolerance: float) -> None:
-    """Loads the export through a session, as Serving does, and compares it with the model.
-
-    It goes by scores, because rounding may pick the other of two translations that tie.
-    """
+def _check(path: str, trained: Trained, search: Any, max_bytes: int, tolerance: float) -> None:
+    """Loads the export through a session and warms it up, as Serving does, and then compares it
+    with the model. Rounding may swap translations that nearly tie, so any of the n best will do."""
+    texts = [text for text in (*SAMPLES, " ".join(SAMPLES[:2])) if len(text.encode()) <= max_bytes]
     with tf.Graph().as_default(), tf.compat.v1.Session() as session, native_logs_hidden():
-        loaded = tf.compat.v1.saved_model.load(session, [tf.saved_model.SERVING], path)
-        signature = loaded.signature_def["serving_default"]
-        outputs = {name: tensor.name for name, tensor in signature.outputs.items()}
-        found = session.run(outputs, {signature.inputs["text"].name: texts})
-    for text, wanted, got, score in zip(
-        texts, expected, found["translation"], found["score"], strict=True
-    ):
-        if not np.isclose(score, wanted.score, rtol=tolerance, atol=tolerance) or not np.isfinite(
-            score
-        ):
+        signatures = tf.compat.v1.saved_model.load(session, ["serve"], path).signature_def
+
+        def run(name: str, inputs: Mapping[str, Any]) -> Any:
+            feeds = {signatures[name].inputs[key].name: value for key, value in inputs.items()}
+            return session.run({k: v.name for k, v in signatures[name].outputs.items()}, feeds)
+
+        for name, inputs in _warmup_requests(trained).items():
+            run(name, inputs)
+        found = run("serving_default", {"text": texts})
+
+    every_beam = Request(n_best=trained.config.decoding.beam_size)
+    expected = local_pipeline(trained, function=search)(texts, every_beam)
+    for row, ranked in enumerate(expected):
+        got = Translation(found["translation"][row].decode(), float(found["score"][row]))
+        close = abs(got.score - ranked[0].score) <= tolerance * (1 + abs(got.score))
+        if not close or got.translation not in [each.translation for each in ranked]:
             raise UserError(
-                f"the export translates {text!r} as {got.decode()!r:.60} (score {score:.4f}) but "
-                f"the model as {wanted.translation!r:.60} (score {wanted.score:.4f}), so it was "
-                "not published; check that the model itself translates"
+                f"for {texts[row]!r} the export gives {got!r:.120} but the model "
+                f"{ranked[0]!r:.120}, so it was not published; check that the model translates"
             )

@@ -23,7 +23,8 @@ class Attention(keras.layers.MultiHeadAttention):
     """Keras's multi-head attention, with methods that let keys and values be kept and reused.
 
     Called as a layer it is the stock one, which projects the keys anew each time. The blocks use
-    `attend` and `attend_to_self`, which give the same results from the same weights.
+    `attend` and `attend_to_self`, which give the same results from the same weights, for a
+    layer with biases and without dropout.
     """
 
     def remember(self, memory: Tensor) -> KeyValues:

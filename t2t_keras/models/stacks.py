@@ -36,7 +36,8 @@ class _Stack(Configured, keras.Model):
 
     def _placed(self, x: Tensor, key: Tensor | None, training: bool) -> Tensor:
         x = x + self.positions(ops.arange(ops.shape(x)[1], dtype="int32"))
-        return self.dropout(x, key=fold(key, 0), training=training)
+        # Folded as often as the blocks' keys are, which keeps it apart from all of them.
+        return self.dropout(x, key=fold(fold(key, 0), 0), training=training)
 
 
 @serializable

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from t2t_keras.errors import UserError
+from t2t_keras.errors import LongSentenceWarning, UserError
 from t2t_keras.translator import Request, Translation
 
 SIGNATURE = "translate_with_options"
@@ -38,6 +38,7 @@ def _ranked(output: Mapping[str, Any], text: str) -> list[Translation]:
     if output["was_cut"]:
         warnings.warn(
             f"a sentence is over this model's limit, so it is translated in pieces: {text[:40]!r}",
+            LongSentenceWarning,
             stacklevel=1,
         )
     return list(map(Translation, output["translations"], output["scores"]))[: output["count"]]

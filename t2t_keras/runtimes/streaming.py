@@ -6,14 +6,14 @@ import json
 import os
 import queue
 import stat
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import IO, Any
 
 from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
 
-from t2t_keras.console import progress_bar
+from t2t_keras.console import log, progress_bar
 from t2t_keras.data.lines import decode_lines, read_lines
 from t2t_keras.errors import UserError
 from t2t_keras.translator import Translator
@@ -34,26 +34,24 @@ def translate_lines(
     A file's faults, the model's and the options' are all found before `output` is touched.
     """
     _refuse_to_overwrite(source, output)
-    rereadable = source is not None and (os.path.isfile(source) or not os.path.exists(source))
-    total = sum(1 for _ in read_lines(source, encoding)) if source and rereadable else None
+    is_stream = not source or Path(source).is_fifo() or Path(source).is_char_device()
+    total = None if is_stream else sum(1 for _ in read_lines(str(source), encoding))
     translator = load()
     translator.translate_n_best([""], 1 if n_best is None else n_best, **options)
 
     lines = read_lines(source, encoding) if source else _standard_input(encoding)
-    bar = progress_bar(
-        BarColumn(),
-        MofNCompleteColumn(),
-        "lines",
-        TimeRemainingColumn(),
-        hidden=output is None and sys.stdout.isatty(),
-    )
-    with _writer(output) as write, bar:
-        task = bar.add_task("", total=total)
+    typed_or_shown = (source is None and os.isatty(0)) or (output is None and os.isatty(1))
+    columns = (BarColumn(), MofNCompleteColumn(), "lines", TimeRemainingColumn())
+    with _writer(output) as write, progress_bar(*columns, hidden=typed_or_shown) as bar:
+        task, done = bar.add_task("", total=total), 0
         for window in _windows(lines):
             for ranked in translator.translate_n_best(window, n_best or 1, **options):
                 records = [dataclasses.asdict(each) for each in ranked]
                 write(json.dumps(records, ensure_ascii=False) if n_best else ranked[0].translation)
-            bar.advance(task, len(window))
+            done += len(window)
+            bar.update(task, completed=done)
+            if total and len(window) == _WINDOW and not os.isatty(2):
+                log.info(f"{done:,} of {total:,} lines")
 
 
 def _standard_input(encoding: str) -> Iterator[str]:

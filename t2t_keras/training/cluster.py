@@ -56,8 +56,8 @@ class Cluster:
             if not (self._has_peers or self.is_tpu):
                 raise
             raise UserError(
-                f"lost contact with another worker ({type(error).__name__}); see its log, then run the "
-                "same command on all workers to resume"
+                f"lost contact with another worker ({type(error).__name__}); see its log, then "
+                "run the same command on all workers to resume"
             ) from None
 
     def best_precision(self) -> str:

@@ -24,9 +24,7 @@ from t2t_keras.training.selection import Selection
 from t2t_keras.training.state import RunState
 from t2t_keras.training.step import POLICIES, TrainStep, micro_batches
 from t2t_keras.training.validation import Validator
-from t2t_keras.weights import named_weights, values_of
-
-_FIRST_LOSS_SCALE = 2.0**15
+from t2t_keras.weights import Arrays, named_weights, values_of
 
 
 class Loop:
@@ -54,8 +52,7 @@ class Loop:
             self._model = build_model(config, tokenizer, POLICIES[training.precision])
             self._step = TrainStep(self._model, training, self._feed)
         self._checkpoints = Checkpoints(directory)
-        fresh = RunState(loss_scale=_FIRST_LOSS_SCALE if training.precision == "float16" else 1)
-        self._state = self._checkpoints.restore(self._step.variables) or fresh
+        self._state = self._checkpoints.restore(self._step.variables) or RunState()
         self._saved_at = time.monotonic()
 
         validator = Validator(config, tokenizer, valid) if valid and cluster.is_chief else None
@@ -77,19 +74,20 @@ class Loop:
         with Interruption() as interruption, self._reporter if chief else contextlib.nullcontext():
             while True:
                 # The chief's clock and patience, and anyone's signal, hold for all workers.
-                state.seconds, ended, interruption.received = self._agreed(interruption.received)
-                if ended or interruption.received:
+                state.seconds, ended, signal = self._agreed(interruption.received)
+                if ended or signal:
                     break
                 started = time.monotonic()
                 self._advance(batches)
                 if chief:
                     self._keep_up()
                     state.seconds += time.monotonic() - started
-            if chief and interruption.received:
+            if chief and not signal:
+                self._finish()
+            elif chief and state.step:
                 self._save()
                 log.info(f"Saved step {state.step:,}; run the same command again to go on")
-            elif chief:
-                self._finish()
+            interruption.received = interruption.received or signal
             self._cluster.agree(0)  # A worker that left early would bring the chief down.
 
     def _agreed(self, signal: int) -> tuple[float, bool, int]:
@@ -105,18 +103,16 @@ class Loop:
     def _advance(self, batches: Iterator[Batch]) -> None:
         """Makes one call to the devices. It never runs past a log step or a validation step."""
         state, config, started = self._state, self._config, time.monotonic()
-        periods = (
-            config.steps_per_call if config.fixed_shapes else 1,
-            config.log_every,
-            config.validate_every,
-        )
+        per_call = config.steps_per_call if config.fixed_shapes else 1
+        periods = (per_call, config.log_every, config.validate_every)
         count = int(min(self._schedule.steps - state.step, *(n - state.step % n for n in periods)))
         taken = list(itertools.islice(batches, count))
         rates = [self._schedule.rate(state.step + n + 1, state.seconds) for n in range(count)]
-        outcome = self._step(taken, rates, state.step + 1, state.loss_scale)
-        if config.precision == "float16":
+        scaled = config.precision == "float16"
+        outcome = self._step(taken, rates, state.step + 1, state.loss_scale if scaled else 1.0)
+        if scaled:
             state.adapt_loss_scale(count, overflowed=outcome.skipped > 0)
-        if outcome.skipped and (config.precision != "float16" or state.loss_scale < 1):
+        if outcome.skipped and (not scaled or state.loss_scale < 1):
             raise UserError(
                 f"the loss or its gradient became NaN or infinite at step {state.step + count:,}; "
                 f"what {self._directory.path} holds is from before that, so run again with a lower "
@@ -128,6 +124,9 @@ class Loop:
             seconds = time.monotonic() - started
             self._reporter.stepped(state, outcome, count, tokens, seconds, rates[-1])
 
+    def _weights(self) -> Arrays:
+        return values_of(named_weights(self._model))
+
     def _keep_up(self) -> None:
         if self._state.step % self._config.validate_every == 0:
             self._validate()
@@ -136,14 +135,14 @@ class Loop:
             self._save()
 
     def _validate(self) -> None:
-        result = self._selection.consider(values_of(named_weights(self._model)), self._state)
+        result = self._selection.consider(self._weights(), self._state)
         if result:
             self._reporter.validated(self._state.step, result)
 
     def _save(self) -> None:
         self._checkpoints.save(self._step.variables, self._state, self._config.average_last)
         if not self._state.finished:
-            self._selection.offer(values_of(named_weights(self._model)), self._state)
+            self._selection.offer(self._weights(), self._state)
         self._saved_at = time.monotonic()
 
     def _finish(self) -> None:
@@ -153,6 +152,6 @@ class Loop:
         if not state.validations or state.validations[-1].step != state.step:
             self._save()  # First, so that a failure in validation loses no steps.
             self._validate()
-        self._selection.conclude(state, self._config.average_last)
+        self._selection.conclude(self._weights(), state, self._config.average_last)
         state.finished = True
         self._save()

@@ -19,6 +19,7 @@ from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError
 from t2t_keras.sentences import normalize
 from t2t_keras.tokenizer import Tokenizer
+from t2t_keras.weights import DAMAGE
 
 DATA = "data"
 _DONE = f"{DATA}/fingerprint"  # Written last, so that a set-up cut short is not trusted.
@@ -58,8 +59,8 @@ def prepare(directory: ModelDirectory, config: Config, inputs: Inputs, digest: s
     if inputs.valid is None:
         valid = held_out(samples[0], counts[0])
 
+    storage.remove(directory / _DONE)
     directory.write_config(config)
-    storage.remove(directory / DATA)
     tokenizer = inputs.tokenizer or _learn(samples, counts, valid, config)
     del samples
     directory.write_tokenizer(tokenizer)
@@ -77,13 +78,16 @@ def prepare(directory: ModelDirectory, config: Config, inputs: Inputs, digest: s
     storage.write_bytes(directory / _DONE, digest.encode())
 
 
-def open_store(directory: ModelDirectory) -> Store:
-    return Store(directory / DATA)
-
-
-def stored_validation_pairs(directory: ModelDirectory) -> list[Pair]:
-    sides = (storage.read_bytes(directory / name).decode().splitlines() for name in _VALID)
-    return list(zip(*sides, strict=True))
+def open_prepared(directory: ModelDirectory) -> tuple[Store, list[Pair]]:
+    """The store and the validation pairs."""
+    try:
+        sides = (storage.read_bytes(directory / name).decode().splitlines() for name in _VALID)
+        valid = list(zip(*sides, strict=True))
+        return Store(directory / DATA), valid
+    except UserError:
+        raise
+    except DAMAGE:
+        raise UserError(f"{directory / DATA} is damaged; restore it from a copy") from None
 
 
 def _validation_pairs(corpus: Pairs) -> list[Pair]:
@@ -118,7 +122,7 @@ def _report(directory: ModelDirectory, encoded: list[EncodedCorpus]) -> None:
                 f"{name_of(each.corpus)}: every pair was dropped ({reasons}); "
                 "put one sentence on each line, or raise model.max_length"
             )
-    with open_store(directory) as store:
+    with Store(directory / DATA) as store:
         ends = list(itertools.accumulate(store.corpus_sizes))
         for each, start, end in zip(encoded, [0, *ends], ends, strict=False):
             report(each, store.lengths[start:end])

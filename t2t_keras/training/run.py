@@ -1,6 +1,7 @@
 """`train`: starts a run, or resumes the one that its directory holds."""
 
 import contextlib
+import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -56,6 +57,8 @@ def train(
     config = load_config(config, {**(overrides or {}), **changes})
     cluster = connect(strategy, tpu)
     inputs = _inputs(config, data, valid, tokenizer_from)
+    if cluster.is_chief:  # Looking for a validation split may download the dataset.
+        inputs = _with_tfds_validation(inputs)
     config = _with_corpora(config, inputs)
     directory = ModelDirectory(model_dir)
     claim = guard.claimed(directory) if cluster.is_chief else contextlib.nullcontext()
@@ -65,49 +68,50 @@ def train(
 
 def _run(directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Cluster) -> None:
     if cluster.is_chief:
-        config = _set_up(directory, config, inputs, cluster)
+        _set_up(directory, _resolved(config, cluster.best_precision(), cluster), inputs)
     cluster.agree(0)  # The other workers wait here for the vocabulary and the store.
-    if not cluster.is_chief:
-        if not preparation.prepared_from(directory):
-            raise UserError(f"{directory.path} lacks the chief's files; use a shared --model_dir")
-        config = directory.read_config()
+    if not preparation.prepared_from(directory):
+        raise UserError(f"{directory.path} lacks the chief's files; use a shared --model_dir")
+    config = _resolved(config, directory.read_config().training.precision, cluster)
 
-    weights, training = [weight_of(each) for each in inputs.train], config.training
-    valid = preparation.stored_validation_pairs(directory)
-    with preparation.open_store(directory) as store:
-        plan = Plan(
-            store.lengths, store.corpus_sizes, weights, training.batch_tokens, training.seed
-        )
+    weights, training = list(map(weight_of, inputs.train)), config.training
+    store, valid = preparation.open_prepared(directory)
+    with store:
+        sizes = store.corpus_sizes
+        plan = Plan(store.lengths, sizes, weights, training.batch_tokens, training.seed)
         loop = Loop(directory, config, cluster, store, plan, valid)
         if loop.is_finished() and directory.has(WEIGHTS):
-            log.info(f"{directory.path} is already trained; ask for a longer run to go on")
-        else:
-            loop.run()
+            log.info(f"{directory.path} is already trained; to go on, raise its length or patience")
+            return
+        if cluster.is_chief:
+            directory.write_config(config)
+        loop.run()
 
 
-def _set_up(directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Cluster) -> Config:
-    """Makes the directory ready for `config`, and returns that with its automatic choices made."""
+def _set_up(directory: ModelDirectory, config: Config, inputs: Inputs) -> None:
+    """Checks that the directory's run is this one, or else makes it ready for a new run."""
     before = guard.started_with(directory)
     if before:
         guard.check_resumable(directory, before, config)
-    digest, prepared = inputs.fingerprint(config), preparation.prepared_from(directory)
-    if before and digest != prepared:
+    digest = inputs.fingerprint(config)
+    is_prepared = digest == preparation.prepared_from(directory)
+    if before and not is_prepared:
         raise UserError(
             f"{directory.path} was trained on other data or with another vocabulary, or has lost "
             "its data folder; give the same inputs to resume, or choose another --model_dir"
         )
-    training = config.training
-    choices: dict[str, Any] = {}
-    if training.precision == "auto":
-        choices["precision"] = before.training.precision if before else cluster.best_precision()
-    if training.fixed_shapes is None or cluster.is_tpu:
-        choices["fixed_shapes"] = cluster.is_tpu
-    config = config.model_copy(update={"training": training.model_copy(update=choices)})
-    if digest != prepared:
+    if not is_prepared:
         preparation.prepare(directory, config, inputs, digest)
-    elif config != before:
+    elif not before:
         directory.write_config(config)
-    return config
+
+
+def _resolved(config: Config, precision: str, cluster: Cluster) -> Config:
+    """`config` with its automatic choices made. `precision` is the one for `auto`."""
+    choices: dict[str, Any] = {"fixed_shapes": config.training.fixed_shapes or cluster.is_tpu}
+    if config.training.precision == "auto":
+        choices["precision"] = precision
+    return config.model_copy(update={"training": config.training.model_copy(update=choices)})
 
 
 def _inputs(config: Config, data: Any, valid: Any, tokenizer_from: Any) -> Inputs:
@@ -118,14 +122,17 @@ def _inputs(config: Config, data: Any, valid: Any, tokenizer_from: Any) -> Input
         valid = _corpora(valid)[0]
     elif data is None or not config.data.train:  # A recipe's validation goes with its corpora.
         valid = config.data.valid
-    if isinstance(valid, Corpus) and valid.tfds and not valid.split:
-        valid = valid.model_copy(update={"split": "validation"})
-    if valid is None and isinstance(train[0], Corpus) and train[0].tfds:
-        from t2t_keras.data.tfds import validation_of  # It takes seconds to import.
-
-        valid = validation_of(train[0])
     tokenizer = ModelDirectory(tokenizer_from).read_tokenizer() if tokenizer_from else None
     return Inputs(train, valid, tokenizer)
+
+
+def _with_tfds_validation(inputs: Inputs) -> Inputs:
+    corpus = inputs.train[0] if inputs.valid is None else inputs.valid
+    if not (isinstance(corpus, Corpus) and corpus.tfds) or (inputs.valid and corpus.split):
+        return inputs
+    from t2t_keras.data.tfds import validation_of  # It takes seconds to import.
+
+    return dataclasses.replace(inputs, valid=validation_of(corpus))
 
 
 def _corpora(data: Any) -> list[Pairs]:

@@ -29,4 +29,5 @@ class Schedule:
         if warmed <= 1:
             return self._peak * warmed
         peak_at = self.progress(step, seconds) / warmed  # Progress grows in step with warm-up.
-        return self._peak * max(0, 1 - self.progress(step - 1, seconds)) / (1 - peak_at)
+        left = max(0, 1 - self.progress(step - 1, seconds))
+        return self._peak * min(1, left / (1 - peak_at))

@@ -8,9 +8,8 @@ from t2t_keras.training.state import RunState, Validated
 from t2t_keras.training.validation import Result, Validator
 from t2t_keras.weights import Arrays, write_arrays
 
-_SETTLED = (
-    0.8  # With nothing to check an average on, it takes only steps past this share of the run.
-)
+# With nothing to check an average on, it takes only the steps past this share of the run.
+_SETTLED = 0.8
 
 
 class Selection:
@@ -20,8 +19,8 @@ class Selection:
 
     def consider(self, weights: Arrays, state: RunState) -> Result | None:
         """Scores this step's weights, and keeps a copy."""
-        result = self._validator(weights) if self._validator else None
-        state.validations.append(Validated(state.step, *(result[:2] if result else ())))
+        validated, result = self._scored(weights, state.step)
+        state.validations.append(validated)
         self._checkpoints.save_weights(state.step, weights)
         return result
 
@@ -30,22 +29,28 @@ class Selection:
         if not state.validations or state.best.step == state.step:
             write_arrays(self._path, weights)
 
-    def conclude(self, state: RunState, average_last: int) -> None:
+    def conclude(self, newest: Arrays, state: RunState, average_last: int) -> None:
         """Section 6.1 of the paper: averages the last weights, and uses that if it is better."""
-        steps = [each.step for each in state.validations[-average_last:]]
-        if not self._validator:
-            steps = [step for step in steps if step >= _SETTLED * state.step]
-        best = state.best
-        weights, found = self._checkpoints.average([best.step])
-        chosen = f"the weights of step {best.step:,}"
+        chosen, weights = state.best, self._checkpoints.average([state.best.step])[0]
+        if not weights:
+            chosen, weights = state.validations[-1], newest
+        what = f"the weights of step {chosen.step:,}"
+
+        earliest = 0 if self._validator else _SETTLED * state.step
+        steps = [each.step for each in state.validations[-average_last:] if each.step >= earliest]
         average, steps = self._checkpoints.average(steps)
-        if len(steps) > 1 or not found:
-            averaged = Validated(
-                state.step, *(self._validator(average)[:2] if self._validator else ())
-            )
-            if averaged.merit >= best.merit or not found:
-                best, weights = averaged, average
-                chosen = f"the average of {len(steps)} checkpoints from step {steps[0]:,} on"
+        if (
+            len(steps) > 1
+            and (averaged := self._scored(average, state.step)[0]).merit >= chosen.merit
+        ):
+            chosen, weights = averaged, average
+            what = f"the average of {len(steps)} checkpoints from step {steps[0]:,} on"
         write_arrays(self._path, weights)
-        scored = f", validation BLEU {best.bleu:.2f}" if self._validator else ""
-        log.info(f"Finished: {self._path} holds {chosen}{scored}")
+        score = f", validation BLEU {chosen.bleu:.2f}" if self._validator else ""
+        log.info(f"Finished: {self._path} holds {what}{score}")
+
+    def _scored(self, weights: Arrays, step: int) -> tuple[Validated, Result | None]:
+        if self._validator is None:
+            return Validated(step), None
+        result = self._validator(weights)
+        return Validated(step, result.bleu, result.loss), result

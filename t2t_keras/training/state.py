@@ -25,7 +25,7 @@ class RunState(BaseModel):
 
     step: int = 0
     seconds: float = 0.0
-    loss_scale: float = 1.0
+    loss_scale: float = 2.0**15  # Only float16 uses it.
     good_steps: int = 0
     validations: list[Validated] = []
     finished: bool = False

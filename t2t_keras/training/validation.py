@@ -12,6 +12,7 @@ from t2t_keras.data.corpus import Pair
 from t2t_keras.data.encoding import EncodedCorpus
 from t2t_keras.decoding import local_pipeline
 from t2t_keras.directory import Trained, build_model
+from t2t_keras.errors import LongSentenceWarning
 from t2t_keras.evaluation import score
 from t2t_keras.tokenizer import Tokenizer
 from t2t_keras.training.loss import summed_losses
@@ -50,8 +51,7 @@ class Validator:
         assign(self._variables, weights, origin="a checkpoint")
         tokens = sum(int(shard.label_mask.sum()) for shard in self._shards)
         loss = sum(float(self._loss(shard)) for shard in self._shards) / max(1, tokens)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "a sentence of")  # It would come at every validation.
+        with warnings.catch_warnings(action="ignore", category=LongSentenceWarning):
             translations = self._translator.translate(self._sources)
         samples = list(zip(self._sources, translations, self._references, strict=True))[:_SAMPLES]
         return Result(score(translations, self._references).bleu, loss, samples)

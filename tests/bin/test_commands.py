@@ -96,6 +96,7 @@ def test_it_ends_quietly_when_its_reader_goes_away(translate):
     [
         (["--input=kept", "--output=./kept"], "both input and output"),
         (["--input=latin", "--output=kept"], "latin, line 2: not UTF-8"),
+        (["--input=.", "--output=kept"], "cannot read .: Is a directory"),
         (["--input=absent", "--output=kept"], "cannot read absent"),
         (["--output=kept", "--beam_size=0"], "the nearest allowed is 1"),
         (["--output=kept", "--beam_size=2"], "search is fixed"),
@@ -120,6 +121,7 @@ def test_bad_input_to_translate_gets_one_line_and_loses_nothing(
     [
         (["--source=train.en"], "give one target file for each source file"),
         (["--source=train.en", "--target=valid.de"], "train.en has 9 lines but valid.de has 4"),
+        (["--encoding=cp1252"], "--encoding goes with --corpus or --source"),
         (["--set=model.haeds=2"], "did you mean model.heads"),
     ],
 )

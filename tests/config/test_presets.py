@@ -37,6 +37,7 @@ def test_presets_have_the_stated_shapes():
         ("model.heads=5", "does not divide d_model=128; use heads=4"),
         ("decoding.beam_size=1000", "the nearest allowed is 64"),
         ("training.epochs=null", "would never end"),
+        ("training.seed=2024-13-45", "not a date"),
         ("model=3", "is a section"),
         ("model.heads", "has no value"),
         ("model.heads=[", "correct the YAML"),

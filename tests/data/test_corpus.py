@@ -132,13 +132,14 @@ def test_a_blank_on_one_side_stays_in_its_pair(tmp_path):
     [
         ("a\nb\nc\n", "1\n2\n", "a.en has 3 lines but .*a.de has 2"),
         ("a\n", "1\n2\n\n4", "has 1 lines but .* has 4"),
+        ("a\nb\nc\n", "1\n3\n\n\n", "has 3 lines but .* has 2"),
         ("", "1\n", "a.en is empty"),
         ("a\n", "\n\n", "a.de is empty"),
         (b"a\n" * 9999 + b"caf\xe9\n", "1\n" * 10_000, "a.en, line 10000: not UTF-8.*--encoding"),
         ("a\n".encode("utf-16-le"), "1\n", "line 1: not UTF-8.*utf-16"),
         ("a\n" + "é" * 500_001, "1\n2", "line 2: longer than the limit"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_fault_in_two_files_is_named(tmp_path, source, target, message):
     with pytest.raises(UserError, match=message):
@@ -199,6 +200,14 @@ def nested_entities():
         ("a.csv", "english,german\na,b\n", BY_NAME, "no header with en and de.*'english'"),
         ("a.csv", "en-US,en-GB,de\na,b,c\n", BY_NAME, "en could be en-US or en-GB"),
         ("a.txt", "a,b\nc,d\n", {}, "has 1 column.*--delimiter"),
+        (
+            "a.tsv",
+            "Save\tSichern\nSource\tOriginal\n",
+            {},
+            "line 2: .* may be a header.*--noheader",
+        ),
+        ("a.csv", "Title;;\nid;en;de\n1;Dog;Hund\n", {}, "line 2: .* may be a header"),
+        ("a.jsonl", '{"de": "x", "en_score": 0.1}', BY_NAME, "has no en"),
         ("a.tsv", "en\tde\n", {}, "a.tsv is empty"),
         ("a.tsv", "", {}, "a.tsv is empty"),
         ("a.tsv.gz", "not gzip", {}, "not a whole gzip file"),
@@ -211,7 +220,7 @@ def nested_entities():
         ("a.tmx", as_tmx(PAIRS)[:-20], BY_NAME, "line 6: not readable XML"),
         ("a.tmx", nested_entities(), BY_NAME, "entity"),
     ],
-    ids=range(16),
+    ids=range(19),
 )
 def test_a_fault_in_one_file_is_named(tmp_path, name, content, options, message):
     with pytest.raises(UserError, match=message):

@@ -172,7 +172,7 @@ def test_a_new_export_is_the_next_version_with_its_own_settings(model_dir, trans
 
 
 def test_an_export_that_differs_from_its_model_is_not_published(model_dir, tmp_path, monkeypatch):
-    monkeypatch.setattr(text_graph, "normalize", tf.strings.upper)
+    monkeypatch.setattr(text_graph, "_rewrite", lambda texts, rules: texts + "!")
     with pytest.raises(UserError, match="not published"):
         t2t_keras.export_model(model_dir, tmp_path)
     assert os.listdir(tmp_path) == []

@@ -1,11 +1,11 @@
-import itertools
-
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from t2t_keras.config import ModelConfig
 from t2t_keras.layers import Dropout
 from t2t_keras.layers.dropout import fold
+from t2t_keras.models import Transformer
 
 ONES = np.ones((4, 100, 101), "float32")
 KEY = tf.constant([7, 0])
@@ -32,10 +32,14 @@ def test_without_a_key_each_call_draws_a_new_mask_and_inference_none():
     assert np.array_equal(layer(ONES), ONES)
 
 
-def test_every_place_in_every_shard_has_its_own_key():
-    places = list(itertools.product(range(3), range(2), range(7), range(3)))
-    keys = {
-        int(fold(fold(fold(tf.constant([7, shard]), stack), block), site)[1])
-        for shard, stack, block, site in places
-    }
-    assert len(keys) == len(places)
+def test_every_place_in_every_shard_has_its_own_key(monkeypatch):
+    keys = []
+    monkeypatch.setattr(
+        Dropout, "call", lambda _, x, key=None, training=False: (keys.append(key), x)[1]
+    )
+    model = Transformer(ModelConfig(d_model=8, d_ff=8, heads=1), vocab_size=4)
+    model.build()
+    ids = np.ones((1, 2), "int32")
+    for shard in range(4):
+        model.features(ids, ids > 0, ids, key=tf.constant([7, shard]), training=True)
+    assert len({int(key[1]) for key in keys}) == len(keys) == 4 * (2 + 6 * 2 + 6 * 3)

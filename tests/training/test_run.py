@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import shutil
 import signal
@@ -98,7 +99,7 @@ def test_a_damaged_newest_checkpoint_is_named_and_the_one_before_is_used(
 
 def test_a_finished_run_is_left_as_it_is(finished, capsys):
     before = contents(finished)
-    train(finished)
+    train(finished, steps=20, overrides={"training.learning_rate": 1})
     assert "already trained" in capsys.readouterr().err
     assert contents(finished) == before
 
@@ -107,6 +108,7 @@ def test_a_finished_run_is_left_as_it_is(finished, capsys):
     ("changes", "message"),
     [
         ({"overrides": {"model.d_ff": 64}}, "trained with model.d_ff=32, not 64"),
+        ({"overrides": {"training.batch_tokens": 64}}, "batch_tokens=128, not 64"),
         ({"seed": 2}, "trained with training.seed=1, not 2"),
         ({"data": PAIRS[6:100]}, "trained on other data"),
     ],
@@ -124,6 +126,20 @@ def test_a_model_without_checkpoints_and_a_foreign_folder_are_refused(finished, 
         train(finished)
     with pytest.raises(UserError, match="holds copy but no run to resume"):
         train(tmp_path)
+
+
+def test_a_damaged_store_is_named(finished):
+    (finished / "data/tokens.bin").write_bytes(b"cut")
+    with pytest.raises(UserError, match="data is damaged"):
+        train(finished)
+
+
+def test_a_longer_run_goes_on_in_float16_with_a_loss_scale(finished, capsys):
+    train(finished, steps=35, overrides={"training.precision": "float16"})
+    assert "Resuming after step 30" in capsys.readouterr().err
+    state = json.loads(str(read_arrays(f"{finished}/checkpoints/state-00000035.npz")["run_state"]))
+    assert state["good_steps"] > 0
+    assert state["loss_scale"] > 1
 
 
 def test_a_second_trainer_is_refused(finished):
