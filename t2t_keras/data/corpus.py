@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
@@ -16,6 +17,7 @@ from t2t_keras.errors import UserError
 Pair: TypeAlias = tuple[str, str]
 Pairs: TypeAlias = Corpus | Sequence[Pair]
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _READERS = {
     "csv": read_csv,
     "tmx": read_tmx,
@@ -105,7 +107,9 @@ def _files(corpus: Corpus) -> tuple[str, ...]:
 def _checked(pairs: Sequence[Pair]) -> Iterator[Pair]:
     for number, pair in enumerate(pairs, start=1):
         match pair:
-            case (str(source), str(target)):
+            case (str(source), str(target)) if not _SURROGATE.search(source + target):
                 yield source, target
             case _:
-                raise UserError(f"pair {number} is {pair!r:.80}; give (source, target) strings")
+                raise UserError(
+                    f"pair {number} is {pair!r:.80}; give (source, target) as valid text"
+                )

@@ -4,7 +4,7 @@ import codecs
 import contextlib
 import gzip
 import io
-import re
+import itertools
 import zlib
 from collections.abc import Iterator
 from typing import IO, cast
@@ -13,8 +13,8 @@ from t2t_keras.errors import UserError
 from t2t_keras.sentences import MAX_LINE_BYTES
 
 # Decoding runs ahead of reading, so a bad byte is marked, and reported when its line is reached.
-codecs.register_error("t2t_mark", lambda error: ("\ud800", cast(UnicodeDecodeError, error).end))
-_NOT_TEXT = re.compile("[\0\ud800]")
+_MARK = "\ud800"
+codecs.register_error("t2t_mark", lambda error: (_MARK, cast(UnicodeDecodeError, error).end))
 
 
 @contextlib.contextmanager
@@ -39,26 +39,35 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str | None) -> Iterator
 
     Without an `encoding`, only UTF-8 will do, and an error offers no flag.
     """
-    hint = ", or name its encoding with --encoding (such as cp1252 or utf-16)" if encoding else ""
-    encoding = encoding or "utf-8"
     try:
-        text = io.TextIOWrapper(stream, encoding, errors="t2t_mark", newline="\n")
+        text = io.TextIOWrapper(stream, encoding or "utf-8", errors="t2t_mark", newline="\n")
     except LookupError:
         raise UserError(f"{encoding} is not an encoding; try utf-8, utf-16 or cp1252") from None
-    number = 0
-    try:
-        while line := text.readline(MAX_LINE_BYTES + len("\ufeff\r\n")):
-            number += 1
-            line = line.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
-            if ("\0" in line or not line.isascii()) and _NOT_TEXT.search(line):
-                raise UnicodeError
-            if len(line) > MAX_LINE_BYTES // 4 and len(line.encode()) > MAX_LINE_BYTES:
-                raise UserError(
-                    f"{name}, line {number}: longer than the limit of {MAX_LINE_BYTES:,} bytes; "
-                    "put each sentence or paragraph on a line of its own"
-                )
-            yield line
-    except UnicodeError:
-        raise UserError(
-            f"{name}, line {max(number, 1)}: not {encoding.upper()} text; save it as UTF-8{hint}"
-        ) from None
+    for number in itertools.count(1):
+        try:
+            whole = text.readline(MAX_LINE_BYTES + len("\ufeff\r\n"))
+        except UnicodeError:  # UTF-16 without its byte-order mark.
+            whole = _MARK
+        if not whole:
+            return
+        line = whole.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
+        if number == 1 and not whole.endswith("\n") and whole.count("\r") > 3:
+            raise UserError(f"{name} ends its lines with CR alone; save it with LF or CRLF")
+        if fault := _fault(line, encoding):
+            raise UserError(f"{name}, line {number}: {fault}")
+        yield line
+
+
+def _fault(line: str, encoding: str | None) -> str | None:
+    if _MARK in line or "\0" in line:
+        cause = f"not {(encoding or 'utf-8').upper()} text" if _MARK in line else "a NUL character"
+        flag = (
+            ", or name its encoding with --encoding (such as cp1252 or utf-16)" if encoding else ""
+        )
+        return f"{cause}; save the file as plain UTF-8{flag}"
+    if len(line) > MAX_LINE_BYTES // 4 and len(line.encode()) > MAX_LINE_BYTES:
+        return (
+            f"longer than the limit of {MAX_LINE_BYTES:,} bytes; "
+            "put each sentence or paragraph on a line of its own"
+        )
+    return None

@@ -136,10 +136,11 @@ def test_a_blank_on_one_side_stays_in_its_pair(tmp_path):
         ("", "1\n", "a.en is empty"),
         ("a\n", "\n\n", "a.de is empty"),
         (b"a\n" * 9999 + b"caf\xe9\n", "1\n" * 10_000, "a.en, line 10000: not UTF-8.*--encoding"),
-        ("a\n".encode("utf-16-le"), "1\n", "line 1: not UTF-8.*utf-16"),
+        ("a\n".encode("utf-16-le"), "1\n", "line 1: a NUL character.*utf-16"),
+        ("a\rb\rc\rd\r", "1\n2\n3\n4\n", "a.en ends its lines with CR alone"),
         ("a\n" + "é" * 500_001, "1\n2", "line 2: longer than the limit"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_fault_in_two_files_is_named(tmp_path, source, target, message):
     with pytest.raises(UserError, match=message):
