@@ -43,10 +43,11 @@ def untrained_model(folder: Path, preset: str) -> Any:
     startup.import_tensorflow()
     import keras
 
+    from t2t_keras.arrays import write_arrays
     from t2t_keras.data.vocabulary import learn_tokenizer
     from t2t_keras.directory import ModelDirectory, Trained, build_model
     from t2t_keras.formats import WEIGHTS
-    from t2t_keras.weights import named_weights, values_of, write_arrays
+    from t2t_keras.weights import named_weights, values_of
 
     config, directory = load_config(preset), ModelDirectory(folder)
     tokenizer = learn_tokenizer([side for pair in lines(10_000) for side in pair], config.tokenizer)

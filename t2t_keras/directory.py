@@ -6,6 +6,7 @@ from typing import NamedTuple
 import yaml
 
 from t2t_keras import storage
+from t2t_keras.arrays import read_arrays
 from t2t_keras.config import Config
 from t2t_keras.config.presets import parse_yaml
 from t2t_keras.config.validation import validated
@@ -13,7 +14,7 @@ from t2t_keras.errors import UserError
 from t2t_keras.formats import CONFIG, FORMAT_VERSION, WEIGHTS, check_format
 from t2t_keras.models import Transformer
 from t2t_keras.tokenizer import Tokenizer
-from t2t_keras.weights import assign, named_weights, read_arrays
+from t2t_keras.weights import assign, named_weights
 
 
 class Trained(NamedTuple):

@@ -8,6 +8,11 @@ class UserError(ValueError):
     """Something the user can mend. The message is one line: the place, the cause, the remedy."""
 
 
+class DamagedFileError(UserError):
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} is damaged; restore it from a copy")
+
+
 class LongSentenceWarning(UserWarning):
     """A sentence is translated in pieces."""
 

@@ -1,24 +1,12 @@
-"""A model's weights as named arrays, and files of such arrays."""
+"""A model's weights as named arrays."""
 
-import tokenize
-import zipfile
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
-import numpy as np
 
-from t2t_keras import storage
+from t2t_keras.arrays import Arrays
 from t2t_keras.errors import UserError
-
-Arrays: TypeAlias = dict[str, Any]
-
-# What reading a damaged `.npz` file can raise, depending on where the damage is.
-DAMAGE = (zipfile.BadZipFile, tokenize.TokenError, EOFError, OSError, RuntimeError, ValueError)
-
-
-class DamagedFileError(UserError):
-    pass
 
 
 def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
@@ -38,18 +26,3 @@ def assign(variables: Mapping[str, Any], arrays: Arrays, origin: str) -> None:
                 "tokenizer call for; restore the files that were saved together"
             )
         variable.assign(arrays[name])
-
-
-def write_arrays(path: str, arrays: Arrays) -> None:
-    with storage.writing(path) as draft, draft.open("wb") as file:
-        np.savez(file, **arrays)
-
-
-def read_arrays(path: str) -> Arrays:
-    """An `.npz` file is a zip, whose checksums show damage. Pickles in it are refused."""
-    with storage.reading(path) as file:
-        try:
-            with np.load(file) as arrays:
-                return {name: arrays[name] for name in arrays}
-        except DAMAGE:
-            raise DamagedFileError(f"{path} is damaged; restore it from a copy") from None

@@ -6,7 +6,8 @@ import pytest
 
 import t2t_keras
 from t2t_keras import UserError
-from t2t_keras.weights import DamagedFileError, read_arrays, write_arrays
+from t2t_keras.arrays import read_arrays, write_arrays
+from t2t_keras.errors import DamagedFileError
 from tests.support import SOURCES, stored_weights
 
 NEEDED = ("config.yaml", "tokenizer.json", "tokenizer.model", "weights.npz")

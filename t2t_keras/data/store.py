@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from t2t_keras import storage
+from t2t_keras.arrays import read_arrays, write_arrays
+from t2t_keras.errors import DamagedFileError
 
 Ids: TypeAlias = NDArray[np.integer]
 EncodedPair: TypeAlias = tuple[Sequence[int], Sequence[int]]
@@ -29,24 +31,25 @@ def write_store(folder: str, corpora: Iterable[Iterable[EncodedPair]], vocab_siz
                 file.write(np.fromiter(itertools.chain.from_iterable(sides), dtype).tobytes())
                 lengths.append(np.fromiter(map(len, sides), np.uint16).reshape(-1, 2))
                 sizes[-1] += len(pairs)
-    with storage.writing(os.path.join(folder, "index.npz")) as path, path.open("wb") as file:
-        np.savez(file, lengths=np.concatenate(lengths), sizes=sizes, dtype=dtype.str)
+    index = {"lengths": np.concatenate(lengths), "sizes": sizes, "dtype": dtype.str}
+    write_arrays(os.path.join(folder, "index.npz"), index)
 
 
 class Store:
     """A written store. Only its index is in memory: 12 bytes a pair."""
 
     def __init__(self, folder: str) -> None:
-        with storage.reading(os.path.join(folder, "index.npz")) as file, np.load(file) as index:
-            self.lengths: Ids = index["lengths"]  # [pairs, 2]: of the source and of the target.
-            self.corpus_sizes: list[int] = index["sizes"].tolist()
-            self._dtype = np.dtype(str(index["dtype"]))
+        index = read_arrays(os.path.join(folder, "index.npz"))
+        tokens = os.path.join(folder, "tokens.bin")
+        self.lengths: Ids = index["lengths"]  # [pairs, 2]: of the source and of the target.
+        self.corpus_sizes: list[int] = index["sizes"].tolist()
+        self._dtype = np.dtype(str(index["dtype"]))
         self._ends = np.cumsum(self.lengths.sum(axis=1, dtype=np.int64) * self._dtype.itemsize)
         with contextlib.ExitStack() as resources:
-            file = resources.enter_context(storage.reading(os.path.join(folder, "tokens.bin")))
+            file = resources.enter_context(storage.reading(tokens))
             self._descriptor = file.fileno()
             if os.fstat(self._descriptor).st_size != self._ends[-1]:
-                raise ValueError("tokens.bin does not match its index")
+                raise DamagedFileError(tokens)
             self._resources = resources.pop_all()
 
     def __len__(self) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import keras
 
+from t2t_keras.arrays import Arrays
 from t2t_keras.config import Config
 from t2t_keras.console import log
 from t2t_keras.data.batches import Batch, Feed
@@ -24,7 +25,7 @@ from t2t_keras.training.selection import Selection
 from t2t_keras.training.state import RunState
 from t2t_keras.training.step import POLICIES, TrainStep, micro_batches
 from t2t_keras.training.validation import Validator
-from t2t_keras.weights import Arrays, named_weights, values_of
+from t2t_keras.weights import named_weights, values_of
 
 
 class Loop:

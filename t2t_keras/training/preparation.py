@@ -16,10 +16,9 @@ from t2t_keras.data.store import Store, write_store
 from t2t_keras.data.survey import held_out, sample_pairs
 from t2t_keras.data.vocabulary import learn_tokenizer
 from t2t_keras.directory import ModelDirectory
-from t2t_keras.errors import UserError
+from t2t_keras.errors import DamagedFileError, UserError
 from t2t_keras.sentences import normalize
 from t2t_keras.tokenizer import Tokenizer
-from t2t_keras.weights import DAMAGE
 
 DATA = "data"
 _DONE = f"{DATA}/fingerprint"  # Written last, so that a set-up cut short is not trusted.
@@ -80,14 +79,12 @@ def prepare(directory: ModelDirectory, config: Config, inputs: Inputs, digest: s
 
 def open_prepared(directory: ModelDirectory) -> tuple[Store, list[Pair]]:
     """The store and the validation pairs."""
+    files = [storage.read_bytes(directory / name) for name in _VALID]
     try:
-        sides = (storage.read_bytes(directory / name).decode().splitlines() for name in _VALID)
-        valid = list(zip(*sides, strict=True))
-        return Store(directory / DATA), valid
-    except UserError:
-        raise
-    except DAMAGE:
-        raise UserError(f"{directory / DATA} is damaged; restore it from a copy") from None
+        valid = list(zip(*(content.decode().splitlines() for content in files), strict=True))
+    except ValueError:
+        raise DamagedFileError(f"{directory / _VALID[0]} or .target") from None
+    return Store(directory / DATA), valid
 
 
 def _validation_pairs(corpus: Pairs) -> list[Pair]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from t2t_keras.arrays import Arrays
 from t2t_keras.config import Config
 from t2t_keras.data.batches import Shard, pad_pairs
 from t2t_keras.data.corpus import Pair
@@ -17,7 +18,7 @@ from t2t_keras.evaluation import score
 from t2t_keras.tokenizer import Tokenizer
 from t2t_keras.training.loss import summed_losses
 from t2t_keras.translator import Translator
-from t2t_keras.weights import Arrays, assign, named_weights
+from t2t_keras.weights import assign, named_weights
 
 _ROWS = 32
 _SAMPLES = 5

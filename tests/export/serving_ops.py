@@ -7,9 +7,9 @@ each up in TensorFlow 2.20. XLA is off in Serving, so no Xla op belongs here.
 
 _CORE = """
 AddV2 All Any AsString Assert AssignVariableOp BatchMatMulV2 Bitcast BroadcastTo Cast ConcatV2 Const
-Cos Cumsum DenseBincount DisableCopyOnRead Equal ExpandDims Fill FloorDiv GatherV2 Greater
+Cos Cumsum DenseBincount DisableCopyOnRead Equal ExpandDims Fill FloorDiv FloorMod GatherV2 Greater
 GreaterEqual Identity If IsFinite Less LessEqual Log LogicalAnd LogicalNot LogicalOr MatMul Max
-Maximum Mean MergeV2Checkpoints Min Minimum Mul Neg NoOp NotEqual OneHot OnesLike Pack PadV2
+Maximum Mean MergeV2Checkpoints Min Minimum Mul Neg NoOp NotEqual OneHot OnesLike Pack Pad PadV2
 PartitionedCall Placeholder Pow Prod RaggedGather RaggedRange RaggedTensorToTensor Range
 ReadVariableOp RealDiv Relu Reshape RestoreV2 Rsqrt SaveV2 Select SelectV2 Shape ShardedFilename Sin
 Size Softmax SplitV Square Squeeze StatefulPartitionedCall StaticRegexFullMatch StaticRegexReplace

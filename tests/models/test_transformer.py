@@ -31,6 +31,7 @@ def test_logits_are_the_papers(model):
         np.testing.assert_allclose(logits, expected, atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:You are using a softmax")  # The first step has one key.
 def test_cached_steps_equal_full_decoding_as_beams_branch_and_die(model):
     random = np.random.default_rng(0)
     step, state = model.start_decoding(SOURCE, MASK)

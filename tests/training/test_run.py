@@ -10,12 +10,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import t2t_keras
 from t2t_keras import Corpus, UserError, storage
+from t2t_keras.arrays import read_arrays
 from t2t_keras.directory import ModelDirectory
 from t2t_keras.training import guard
 from t2t_keras.training.cluster import Cluster
 from t2t_keras.training.step import TrainStep
 from t2t_keras.training.validation import Result
-from t2t_keras.weights import read_arrays
 from tests.support import PAIRS, SMALL, same_weights, stored_weights, write_pairs
 
 SETTINGS = {
@@ -130,7 +130,7 @@ def test_a_model_without_checkpoints_and_a_foreign_folder_are_refused(finished, 
 
 def test_a_damaged_store_is_named(finished):
     (finished / "data/tokens.bin").write_bytes(b"cut")
-    with pytest.raises(UserError, match="data is damaged"):
+    with pytest.raises(UserError, match=r"tokens\.bin is damaged"):
         train(finished)
 
 
