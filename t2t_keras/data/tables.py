@@ -103,7 +103,7 @@ def _layout(head: Sequence[_Row], path: str, corpus: Corpus) -> tuple[int, list[
     if len(numbers) < 2:
         return _layout_by_name(head, path, columns)
     widths = collections.Counter(len(cells) for _, cells in head if len(cells) > 1)
-    width = widths.most_common(1)[0][0] if widths else 1
+    width = max(sorted(widths), key=widths.__getitem__, default=1)  # The narrowest, in a tie.
     if max(numbers) >= width:
         raise UserError(
             f"{path} has {width} column(s), so no column {max(numbers) + 1}; check "

@@ -64,7 +64,7 @@ class BeamSearch:
     alpha: tf.Tensor | float
 
     def __call__(self, step: Step, state: Any, limits: tf.Tensor) -> Hypotheses:
-        """The best outputs of 1 to `limits` [B] tokens. None is the end token alone."""
+        """The best outputs of 1 to `limits` [B] tokens, never the end token alone."""
 
         def until_one_is_done(position: tf.Tensor, sentences: _Sentences) -> Any:
             return _loop(

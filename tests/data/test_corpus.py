@@ -179,6 +179,8 @@ def test_a_row_with_a_stray_tab_is_dropped_with_a_warning_and_shifts_nothing(tmp
     with pytest.warns(UserWarning, match="line 2: more than 2 cells"):
         pairs = read(tmp_path, "a.tsv", "a\t1\nb\tb\t2\nc\t3\nd\n")
     assert pairs == [("a", "1"), ("", ""), ("c", "3"), ("d", "")]
+    with pytest.warns(UserWarning, match="line 1: more than 2 cells"):
+        assert read(tmp_path, "a.tsv", "b\tb\t2\nc\t3\n") == [("", ""), ("c", "3")]
 
 
 def test_tmx_leaves_out_formatting_codes_and_counts_a_unit_that_lacks_a_language(tmp_path):
