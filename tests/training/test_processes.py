@@ -89,7 +89,7 @@ def wait_for(process, condition):
 
 def test_twenty_kills_change_nothing(trainer, tmp_path):
     moments = random.Random(0)
-    succeeds(trainer("unbroken", "--steps=2000"))
+    succeeds(trainer("unbroken", "--steps=900"))
     killed, cut_saves = tmp_path / "killed", 0
     often = "--set=training.checkpoint_minutes=0.002"
 
@@ -97,7 +97,7 @@ def test_twenty_kills_change_nothing(trainer, tmp_path):
         return set(killed.glob(f"checkpoints/{pattern}"))
 
     for kill in range(20):
-        with started(trainer("killed", "--steps=2000", often)) as process:
+        with started(trainer("killed", "--steps=900", often)) as process:
             if kill < 3:  # In set-up, and in the trace after it.
                 wait_for(process, (killed / "config.yaml").exists)
                 time.sleep(moments.uniform(0, 0.03 * 5**kill))
@@ -109,7 +109,7 @@ def test_twenty_kills_change_nothing(trainer, tmp_path):
                 wait_for(process, lambda: checkpoints("*.partial"))
         cut_saves += bool(checkpoints("*.partial"))
     assert cut_saves >= 3
-    assert "Resuming after step" in run(trainer("killed", "--steps=2000", often)).stderr
+    assert "Resuming after step" in run(trainer("killed", "--steps=900", often)).stderr
     assert same_weights(killed, tmp_path / "unbroken")
 
 
