@@ -4,7 +4,10 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-COMMANDS = ("train", "translate", "evaluate", "export")
+COMMANDS = {
+    **{name: name for name in ("train", "translate", "evaluate", "generate", "export")},
+    **{"import": "import_model", "attention": "attention", "plot": "plot"},
+}
 
 setup(
     name="t2t-keras",
@@ -15,14 +18,17 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["t2t_keras", "t2t_keras.*"]), "t2t_keras.configs"],
     package_dir={"t2t_keras.configs": "configs"},
-    package_data={"t2t_keras": ["py.typed"], "t2t_keras.configs": ["*.yaml"]},
+    package_data={"t2t_keras": ["py.typed", "pictures/page.html"], "t2t_keras.configs": ["*.yaml"]},
     install_requires=[
         "absl-py>=2.1",
         "ai-edge-litert>=2.0",
+        "huggingface_hub>=1",
         "importlib_resources",  # tensorflow-datasets imports it without declaring it.
         "keras>=3.13",
         "flatbuffers",
         "lxml>=5",
+        "matplotlib>=3.8",
+        "ml_dtypes",
         "numpy>=1.26",
         "pydantic>=2.7",
         "pyyaml>=6",
@@ -30,6 +36,7 @@ setup(
         "requests",
         "rich>=13",
         "sacrebleu>=2.4",
+        "safetensors>=0.5",
         "sentencepiece>=0.2",
         "tensorboard",  # tf.summary needs it.
         "tensorflow>=2.19",
@@ -37,11 +44,15 @@ setup(
         "tensorflow-text>=2.19",
     ],
     extras_require={
+        "pytorch": [
+            "torch>=2.6"
+        ],  # For pytorch_model.bin. Its weights-only loader was unsafe before.
         "dev": [
             "build",
             "hypothesis",
             "import-linter",
             "mypy",
+            "playwright",
             "pytest",
             "ruff",
             "tensorflow-serving-api",
@@ -51,6 +62,8 @@ setup(
         ],
     },
     entry_points={
-        "console_scripts": [f"t2t-{name} = t2t_keras.bin.{name}:main" for name in COMMANDS]
+        "console_scripts": [
+            f"t2t-{name} = t2t_keras.bin.{module}:main" for name, module in COMMANDS.items()
+        ]
     },
 )

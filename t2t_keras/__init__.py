@@ -1,4 +1,4 @@
-"""The Transformer on Keras 3: train a translator, score it, export it and serve it.
+"""The Transformer on Keras 3: train a translator or a language model, export it and serve it.
 
 The public interface is what this module, `t2t_keras.layers` and `t2t_keras.models` list in
 `__all__`. Every other module is internal.
@@ -10,32 +10,55 @@ from typing import TYPE_CHECKING, Any
 from t2t_keras import startup as _startup
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.errors import UserError
+from t2t_keras.generator import Generator, TextScores
 from t2t_keras.translator import Translation, Translator
 
 if TYPE_CHECKING:
     from t2t_keras.evaluation import Scores, evaluate
     from t2t_keras.export.publishing import export_model
-    from t2t_keras.runtimes import load
+    from t2t_keras.pictures.attention_maps import AttentionMaps, attention_maps
+    from t2t_keras.pictures.plots import plot
+    from t2t_keras.pretrained.importing import import_model
+    from t2t_keras.runtimes import load, load_generator
     from t2t_keras.training.run import train
 
 __version__ = "0.1.0"
 __all__ = [
+    "AttentionMaps",
     "Config",
     "Corpus",
+    "Generator",
     "Scores",
+    "TextScores",
     "Translation",
     "Translator",
     "UserError",
+    "attention_maps",
     "evaluate",
     "export_model",
+    "import_model",
     "load",
     "load_config",
+    "load_generator",
+    "plot",
     "train",
 ]
 
 # Imported on first use, so that `--help` and a TFLite model need no TensorFlow.
-_LAZY = {"Scores": "evaluation", "evaluate": "evaluation", "load": "runtimes"}
-_LAZY_WITH_TENSORFLOW = {"export_model": "export.publishing", "train": "training.run"}
+_LAZY = {
+    "Scores": "evaluation",
+    "evaluate": "evaluation",
+    "load": "runtimes",
+    "load_generator": "runtimes",
+}
+_LAZY_WITH_TENSORFLOW = {
+    "AttentionMaps": "pictures.attention_maps",
+    "attention_maps": "pictures.attention_maps",
+    "import_model": "pretrained.importing",
+    "plot": "pictures.plots",
+    "export_model": "export.publishing",
+    "train": "training.run",
+}
 
 _startup.set_environment()
 

@@ -27,6 +27,8 @@ def decode(trained: Trained, source_ids: tf.Tensor, options: SearchOptions) -> H
     source_mask = up_to_end(source_ids, tokenizer.end_id)
     source_lengths = tf.reduce_sum(tf.cast(source_mask, tf.int32), axis=1)
     limits = tf.minimum(source_lengths + config.decoding.extra_length, options.max_length)
+    if config.model.positions == "learned":
+        limits = tf.minimum(limits, config.model.max_length)
     search = BeamSearch(
         tokenizer.vocab_size,
         tokenizer.pad_id,

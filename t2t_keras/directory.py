@@ -12,7 +12,7 @@ from t2t_keras.config.presets import parse_yaml
 from t2t_keras.config.validation import validated
 from t2t_keras.errors import UserError
 from t2t_keras.formats import CONFIG, FORMAT_VERSION, WEIGHTS, check_format
-from t2t_keras.models import Transformer
+from t2t_keras.models import LanguageModel, Transformer
 from t2t_keras.tokenizer import Tokenizer
 from t2t_keras.weights import assign, named_weights
 
@@ -20,12 +20,15 @@ from t2t_keras.weights import assign, named_weights
 class Trained(NamedTuple):
     config: Config
     tokenizer: Tokenizer
-    model: Transformer
+    model: Transformer | LanguageModel
 
 
-def build_model(config: Config, tokenizer: Tokenizer, policy: str = "float32") -> Transformer:
+def build_model(
+    config: Config, tokenizer: Tokenizer, policy: str = "float32"
+) -> Transformer | LanguageModel:
     """A model with fresh weights, and the Keras dtype policy of that name."""
-    model = Transformer(config.model, tokenizer.vocab_size, dtype=policy)
+    kind = LanguageModel if config.model.is_language_model else Transformer
+    model = kind(config.model, tokenizer.vocab_size, dtype=policy)
     model.build()
     return model
 
@@ -64,16 +67,19 @@ class ModelDirectory:
     def load(self, policy: str = "float32") -> Trained:
         config, tokenizer = self.read_config(), self.read_tokenizer()
         self._require(WEIGHTS)
-        arrays = read_arrays(self / WEIGHTS)
         model = build_model(config, tokenizer, policy)
-        variables = named_weights(model)
+        self.read_weights(model)
+        return Trained(config, tokenizer, model)
+
+    def read_weights(self, model: Transformer | LanguageModel) -> None:
+        self._require(WEIGHTS)
+        arrays, variables = read_arrays(self / WEIGHTS), named_weights(model)
         if unused := arrays.keys() - variables.keys():
             raise UserError(
                 f"{self / WEIGHTS} holds {min(unused)}, which {CONFIG} has no place for; "
                 "restore the files that were saved together"
             )
         assign(variables, arrays, origin=self / WEIGHTS)
-        return Trained(config, tokenizer, model)
 
     def _read(self, name: str) -> bytes:
         self._require(name)

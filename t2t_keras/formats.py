@@ -7,10 +7,12 @@ from typing import Any
 
 from t2t_keras.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 CONFIG = "config.yaml"
 WEIGHTS = "weights.npz"
+DATA = "data"
+FINGERPRINT = f"{DATA}/fingerprint"
 TFLITE_MODEL = "model.tflite"
 MANIFEST = "model.json"
 EXTRA_ASSETS = "assets.extra"
@@ -30,6 +32,17 @@ def check_format(stored: Any, origin: str) -> None:
         raise UserError(
             f"{origin} is in format {version}, newer than this release's format "
             f"{FORMAT_VERSION}; upgrade t2t-keras"
+        )
+
+
+def check_kind(origin: str, is_language_model: bool, wanted: bool) -> None:
+    if is_language_model and not wanted:
+        raise UserError(
+            f"{origin} is a language model; use t2t-generate, t2t-evaluate --text or load_generator"
+        )
+    if wanted and not is_language_model:
+        raise UserError(
+            f"{origin} is a translator; use t2t-translate, t2t-evaluate with pairs, or load"
         )
 
 

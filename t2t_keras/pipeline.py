@@ -49,6 +49,7 @@ class _Piece(NamedTuple):
     """A sentence, or a part of one that is too long."""
 
     row: int
+    tag: str
     ids: list[int]
 
 
@@ -82,15 +83,16 @@ class Pipeline:
         ]
 
     def _pieces(self, texts: list[str], split: bool) -> Iterator[_Piece]:
+        tagged = map(self.tokenizer.untagged, map(sentences.normalize, texts))
         found = [
-            (row, sentence)
-            for row, text in enumerate(map(sentences.normalize, texts))
+            (row, tag, sentence)
+            for row, (tag, text) in enumerate(tagged)
             if sentences.has_letter_or_digit(text)
             for sentence in (sentences.split_sentences(text) if split else [text])
         ]
         side, room = self.tokenizer.source, self.tokenizer.room(self.max_source_length)
-        encoded = side.encode([sentence for _, sentence in found])
-        for (row, sentence), ids in zip(found, encoded, strict=True):
+        encoded = side.encode([sentence for _, _, sentence in found])
+        for (row, tag, sentence), ids in zip(found, encoded, strict=True):
             if len(ids) > room:
                 warnings.warn(
                     f"a sentence of {len(ids)} tokens is over this model's limit of {room}, "
@@ -98,11 +100,11 @@ class Pipeline:
                     LongSentenceWarning,
                     stacklevel=1,
                 )
-            yield from (_Piece(row, part) for part in cut(ids, room, side.word_starts))
+            yield from (_Piece(row, tag, part) for part in cut(ids, room, side.word_starts))
 
     def _translated(self, pieces: list[_Piece], options: SearchOptions) -> list[list[Translation]]:
         def run(batch: list[int]) -> list[list[Translation]]:
-            return self._batch([pieces[index].ids for index in batch], options)
+            return self._batch([pieces[index] for index in batch], options)
 
         batches = list(self._batches([len(piece.ids) for piece in pieces], options.beam_size))
         pool = ThreadPoolExecutor(self.workers)
@@ -123,8 +125,8 @@ class Pipeline:
             yield waiting[start : start + rows]
             start += rows
 
-    def _batch(self, pieces: list[list[int]], options: SearchOptions) -> list[list[Translation]]:
-        rows = [self.tokenizer.source_ids(ids) for ids in pieces]
+    def _batch(self, pieces: list[_Piece], options: SearchOptions) -> list[list[Translation]]:
+        rows = [self.tokenizer.source_ids(piece.ids, piece.tag) for piece in pieces]
         source_ids = np.full((len(rows), max(map(len, rows))), self.tokenizer.pad_id, np.int32)
         for row, ids in zip(source_ids, rows, strict=True):
             row[: len(ids)] = ids
@@ -132,10 +134,10 @@ class Pipeline:
         return list(map(self._ranked, pieces, target_ids.tolist(), scores.tolist()))
 
     def _ranked(
-        self, source: list[int], targets: list[list[int]], scores: list[float]
+        self, source: _Piece, targets: list[list[int]], scores: list[float]
     ) -> list[Translation]:
         """A piece's translations. One that would be blank is the source instead."""
-        original = sentences.normalize(self.tokenizer.source.decode(source))
+        original = sentences.normalize(self.tokenizer.source.decode(source.ids))
         if not sentences.has_letter_or_digit(original):
             return [Translation(original, 0.0)] * len(scores)
         texts = (sentences.normalize(self.tokenizer.target.decode(ids)) for ids in targets)

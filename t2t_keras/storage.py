@@ -35,6 +35,11 @@ def remove(path: str) -> None:
         tf.io.gfile.remove(path)
 
 
+def rename(draft: str, path: str) -> None:
+    with writes_explained(path):
+        tf.io.gfile.rename(draft, path)
+
+
 @contextlib.contextmanager
 def reading(path: str) -> Iterator[IO[bytes]]:
     """`path`, or a local copy of it, open for reading."""

@@ -2,15 +2,17 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Self
 
 import sentencepiece
 
-from t2t_keras.errors import UserError
+from t2t_keras.errors import UserError, nearest
 
 WORD_MARK = "▁"
+LANGUAGE_TAG = ">>[^ <>]+<<"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,18 +62,34 @@ class Tokenizer:
     end_id: int
     banned_ids: tuple[int, ...]  # Search never writes these.
     source_prefix: str = ""
+    language_tags: tuple[str, ...] = ()  # Such as >>fra<<, with which a text may begin.
 
     @cached_property
     def prefix_ids(self) -> list[int]:
         return self.source.encode([self.source_prefix])[0]
 
-    def source_ids(self, ids: Sequence[int]) -> list[int]:
-        """A sentence's ids as the encoder reads them."""
-        return [*self.prefix_ids, *ids, self.end_id]
+    def untagged(self, text: str) -> tuple[str, str]:
+        """The language tag that begins a normalised text, if the model has tags, and the rest."""
+        found = re.match(LANGUAGE_TAG, text) if self.language_tags else None
+        if found is None:
+            return "", text
+        if found[0] not in self.language_tags:
+            guess = nearest(found[0], self.language_tags)
+            raise UserError(f"the model has no language tag {found[0]:.40}; did you mean {guess}?")
+        return found[0], text[found.end() :].lstrip()
+
+    def source_ids(self, ids: Sequence[int], tag: str = "") -> list[int]:
+        """A sentence's ids as the encoder reads them. A language tag replaces the prefix."""
+        return [*(self.source.encode([tag])[0] if tag else self.prefix_ids), *ids, self.end_id]
+
+    def encode_sources(self, sentences: Sequence[str]) -> list[list[int]]:
+        """`source_ids` of whole normalised sentences."""
+        tags, texts = zip(*map(self.untagged, sentences), strict=True)
+        return list(map(self.source_ids, self.source.encode(texts), tags))
 
     def room(self, max_length: int) -> int:
         """How many of a sentence's own ids fit in `max_length` source ids."""
-        return max_length - len(self.source_ids([]))
+        return max_length - max(len(self.prefix_ids), bool(self.language_tags)) - 1
 
     def to_files(self) -> dict[str, bytes]:
         """The name and content of each file that `from_files` needs."""
@@ -92,7 +110,7 @@ class Tokenizer:
                 id_map = spec[name]["id_map"]
                 spec[name] = Side(read(spec[name]["model"]), id_map and tuple(id_map))
                 spec[name].encode(["Fails unless the model parses."])
-            return cls(**{**spec, "banned_ids": tuple(spec["banned_ids"])})
+            return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in spec.items()})
         except UserError:
             raise
         except (ValueError, KeyError, TypeError, RuntimeError):

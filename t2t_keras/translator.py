@@ -84,10 +84,10 @@ class Translator:
             "max_length": max_length,
             "split_sentences": split_sentences,
         }
-        return self._engine(_checked(texts), validated(Request, request))
+        return self._engine(check_texts(texts), validated(Request, request))
 
 
-def _checked(texts: Iterable[str]) -> list[str]:
+def check_texts(texts: Iterable[str], most_bytes: int | None = MAX_LINE_BYTES) -> list[str]:
     if isinstance(texts, str | bytes):
         raise UserError("expected a list of texts, not one text; write translate([text])")
     texts = list(texts)
@@ -98,6 +98,6 @@ def _checked(texts: Iterable[str]) -> list[str]:
             size = len(text.encode())
         except UnicodeEncodeError:
             raise UserError(f"text {number} holds a lone surrogate; decode it again") from None
-        if size > MAX_LINE_BYTES:
-            raise UserError(f"text {number} is over {MAX_LINE_BYTES:,} bytes; send it in parts")
+        if most_bytes and size > most_bytes:
+            raise UserError(f"text {number} is over {most_bytes:,} bytes; send it in parts")
     return texts

@@ -8,7 +8,7 @@ import pytest
 
 import t2t_keras
 from t2t_keras import startup
-from tests.support import PAIRS, SMALL
+from tests.support import PAIRS, SMALL, SMALL_LM, VERSE
 
 startup.import_tensorflow()
 import tensorflow as tf  # noqa: E402
@@ -28,6 +28,18 @@ def model_dir(tmp_path_factory):
     overrides = {**SMALL, "model.d_model": 48, "model.d_ff": 96, "training.batch_tokens": 512}
     t2t_keras.train("demo", path, PAIRS[100:] + symbols, PAIRS[:20], steps=400, overrides=overrides)
     return path
+
+
+@pytest.fixture(scope="session")
+def lm_dir(tmp_path_factory):
+    path = tmp_path_factory.mktemp("lm") / "model"
+    t2t_keras.train("lm_tiny", path, [VERSE * 60], steps=250, overrides=SMALL_LM)
+    return path
+
+
+@pytest.fixture(scope="session")
+def generator(lm_dir):
+    return t2t_keras.load_generator(lm_dir)
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ def softmax(x):
     return e / e.sum(-1, keepdims=True)
 
 
-def multi_head(w, at, x, memory, masked=False):
+def multi_head(w, at, x, memory, masked=False, radius=None, seen=None):
     out = w[at + "attention_output/bias"]
     for h in range(w[at + "query/kernel"].shape[1]):
         q, k, v = (
@@ -23,8 +23,14 @@ def multi_head(w, at, x, memory, masked=False):
             for name, source in (("query", x), ("key", memory), ("value", memory))
         )
         scores = q @ k.T / np.sqrt(k.shape[1])
+        if at + "v" in w:
+            scores = np.tanh(q[:, None] + k[None]) @ w[at + "v"][h]
+        if radius:
+            scores[abs(np.subtract.outer(range(len(x)), range(len(x)))) > radius] = -np.inf
         if masked:
             scores[np.triu_indices(len(x), 1)] = -np.inf
+        if seen is not None:
+            seen.setdefault(at, []).append(softmax(scores))
         out = out + softmax(scores) @ v @ w[at + "attention_output/kernel"][h]
     return out
 
@@ -47,11 +53,12 @@ def sinusoids(length, d_model):
     return table
 
 
-def block(w, at, x, norm, memory=None):
-    """A decoder's block if it has a `memory`."""
+def block(w, at, x, norm, memory=None, masked=False, radius=None, seen=None):
+    """A decoder's block if it has a `memory`. `seen` collects attention's weights."""
+    masked = masked or memory is not None
     sublayers = {
-        "self_attention/": lambda at, x: multi_head(w, at, x, x, masked=memory is not None),
-        "cross_attention/": lambda at, x: multi_head(w, at, x, memory),
+        "self_attention/": lambda at, x: multi_head(w, at, x, x, masked, radius, seen),
+        "cross_attention/": lambda at, x: multi_head(w, at, x, memory, seen=seen),
         "feed_forward/": lambda at, x: ffn(w, at, x),
     }
     if memory is None:
@@ -64,14 +71,19 @@ def block(w, at, x, norm, memory=None):
     return x
 
 
-def transformer(w, config, source, target):
-    table = w["embedding/table"]
+def stack(w, at, config, ids, memory=None, seen=None):
+    x = w["embedding/table"][ids] * (np.sqrt(config.d_model) if config.scale_embeddings else 1)
+    x = x + w.get(at + "positions/table", sinusoids(len(ids), config.d_model))[: len(ids)]
+    masked, radius = at == "decoder/", config.attention_radius
+    for n in range(config.decoder_layers if masked else config.encoder_layers):
+        x = block(w, f"{at}block_{n}/", x, config.norm, memory, masked, radius, seen)
+    return layer_norm(w, at, x) if config.norm == "pre" else x
 
-    def stack(at, layers, ids, memory=None):
-        x = table[ids] * np.sqrt(config.d_model) + sinusoids(len(ids), config.d_model)
-        for n in range(layers):
-            x = block(w, f"{at}block_{n}/", x, config.norm, memory)
-        return layer_norm(w, at, x) if config.norm == "pre" else x
 
-    memory = stack("encoder/", config.encoder_layers, source)
-    return stack("decoder/", config.decoder_layers, target, memory) @ table.T
+def transformer(w, config, source, target, seen=None):
+    memory = stack(w, "encoder/", config, source, seen=seen)
+    return stack(w, "decoder/", config, target, memory, seen) @ w["embedding/table"].T
+
+
+def language_model(w, config, ids, seen=None):
+    return stack(w, "decoder/", config, ids, seen=seen) @ w["embedding/table"].T

@@ -28,6 +28,21 @@ SMALL = {
 }
 SMALL_FLAGS = ["--config=demo", *(f"--set={key}={value}" for key, value in SMALL.items())]
 
+# A language model soon has this by heart, odd spaces and all.
+VERSE = "One  dog\truns ▁ home.\r\nTwo cats 😀 sleep;\n\n  three $birds$ </script> sing 我.\n"
+SMALL_LM = {
+    "model.decoder_layers": 1,
+    "model.d_model": 32,
+    "model.d_ff": 64,
+    "model.max_length": 16,
+    "model.dropout": 0.0,
+    "tokenizer.algorithm": "char",
+    "training.batch_tokens": 256,
+    "training.learning_rate": 0.01,
+    "training.precision": "float32",
+    "decoding.max_tokens": 40,
+}
+
 AWKWARD = [
     "",
     " \t\u3000",
@@ -82,6 +97,22 @@ def randomized(layer, seed=0):
     for weight in layer.weights:
         weight.assign(random.normal(0, 0.4, weight.shape))
     return layer
+
+
+def random_model_dir(path, like, changes):
+    """A model directory with the tokenizer of `like`, a changed config and random weights."""
+    from t2t_keras import load_config
+    from t2t_keras.arrays import write_arrays
+    from t2t_keras.directory import ModelDirectory, build_model
+    from t2t_keras.weights import named_weights, values_of
+
+    origin, directory = ModelDirectory(like), ModelDirectory(path)
+    config, tokenizer = load_config(origin.read_config(), changes), origin.read_tokenizer()
+    directory.write_config(config)
+    directory.write_tokenizer(tokenizer)
+    model = randomized(build_model(config, tokenizer))
+    write_arrays(directory / "weights.npz", values_of(named_weights(model)))
+    return directory
 
 
 def stored_weights(model_dir):

@@ -13,10 +13,26 @@ import sentencepiece
 from ai_edge_litert.interpreter import Interpreter
 
 
+class Side:
+    """One language's pieces. An imported Marian model has its own id for each."""
+
+    def __init__(self, folder: Path, side: str) -> None:
+        spec = json.loads((folder / "tokenizer.json").read_bytes())[side]
+        self.pieces = sentencepiece.SentencePieceProcessor(str(folder / spec["model"]))
+        self.ids = spec["id_map"] or range(len(self.pieces))
+        self.piece_of_id = {token: piece for piece, token in enumerate(self.ids)}
+
+    def encode(self, text: str) -> list[int]:
+        return [self.ids[piece] for piece in self.pieces.encode(text)]
+
+    def decode(self, ids: list[int]) -> str:  # The end token decodes to nothing.
+        return self.pieces.decode([self.piece_of_id[n] for n in ids if n in self.piece_of_id])
+
+
 class Translator:
     def __init__(self, folder: Path) -> None:
         self.manifest = json.loads((folder / "model.json").read_bytes())
-        self.pieces = sentencepiece.SentencePieceProcessor(str(folder / "tokenizer.model"))
+        self.source, self.target = Side(folder, "source"), Side(folder, "target")
         interpreter = Interpreter(str(folder / "model.tflite"), num_threads=1)
         self.search = interpreter.get_signature_runner("translate")
 
@@ -24,11 +40,11 @@ class Translator:
         text = " ".join(unicodedata.normalize("NFC", sentence).split())
         if not any(map(str.isalnum, text)):
             return text
-        ids = [*self.manifest["prefix_ids"], *self.pieces.encode(text), self.manifest["end_id"]]
+        ids = [*self.manifest["prefix_ids"], *self.source.encode(text), self.manifest["end_id"]]
         if len(ids) > self.manifest["max_source_length"]:
             raise ValueError(f"a sentence of {len(ids)} tokens is too long; send it in parts")
         target_ids = self.search(source_ids=np.array([ids], np.int32))["target_ids"][0]
-        return self.pieces.decode(target_ids.tolist())  # The end token decodes to nothing.
+        return self.target.decode(target_ids.tolist())
 
 
 if __name__ == "__main__":

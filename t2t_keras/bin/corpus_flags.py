@@ -11,6 +11,7 @@ _FILES = {
     "source": "A text file with one sentence on each line, plain or gzipped.",
     "target": "The translations of --source, line by line.",
     "corpus": "A file of pairs: TSV, CSV, JSON Lines or TMX, plain or gzipped.",
+    "text": "Plain text, for a language model.",
 }
 _READING = {
     "source_column": "In --corpus: a number from 1, a header name or a language code.",
@@ -45,7 +46,7 @@ def corpus(values: flags.FlagValues, prefix: str = "") -> Corpus | None:
         idle = [name for name in (*_READING, "header", "encoding") if values[name].present]
         if idle and not prefix:
             raise UserError(
-                f"--{idle[0]} goes with --corpus or --source; "
+                f"--{idle[0]} goes with --corpus, --source or --text; "
                 "a corpus that a config names takes its settings from there"
             )
         return None

@@ -1,6 +1,7 @@
-"""Scores a translator with sacreBLEU and chrF.
+"""Scores a translator with sacreBLEU and chrF, or a language model on plain text.
 
 t2t-evaluate --model=model --source=test.en --target=test.de
+t2t-evaluate --model=bard --text=test.txt
 """
 
 import dataclasses
@@ -13,6 +14,7 @@ import t2t_keras
 from t2t_keras.bin import command, corpus_flags, model_flags
 from t2t_keras.data.corpus import read_pairs
 from t2t_keras.data.lines import read_lines
+from t2t_keras.data.text import read_text
 
 FLAGS = flags.FlagValues()
 model_flags.define(FLAGS)
@@ -24,15 +26,30 @@ flags.DEFINE_bool("json", False, "Print one JSON object.", FLAGS)
 def _evaluate() -> None:
     if bool(FLAGS.model) == bool(FLAGS.hypotheses):
         raise t2t_keras.UserError("give either --model or --hypotheses; see --help")
-    if FLAGS.hypotheses and not FLAGS.source:
+    if FLAGS.hypotheses and not (FLAGS.source or FLAGS.text):
         FLAGS.source = FLAGS.target  # Scoring needs only the references.
     if FLAGS.tfds and not FLAGS.split:
         FLAGS.split = "test"
     corpus = corpus_flags.corpus(FLAGS)
     if corpus is None:
         raise t2t_keras.UserError(
-            "there is nothing to score; give --source and --target, or --corpus"
+            "there is nothing to score; give --source and --target, or --corpus, or --text"
         )
+    (_evaluate_text if corpus.text else _evaluate_pairs)(corpus)
+
+
+def _evaluate_text(corpus: t2t_keras.Corpus) -> None:
+    command.require(FLAGS, "model")
+    text = "".join(read_text(corpus))
+    scores = model_flags.load_generator(FLAGS).score(text)
+    if FLAGS.json:
+        print(json.dumps(dataclasses.asdict(scores)))
+    else:
+        print(f"{scores.bits_per_byte:.3f} bits per byte, over {scores.bytes:,} bytes")
+        print(f"perplexity {scores.perplexity:.2f}, over {scores.tokens:,} tokens")
+
+
+def _evaluate_pairs(corpus: t2t_keras.Corpus) -> None:
     pairs = list(read_pairs(corpus))  # First, so that its faults do not wait for the model.
     if FLAGS.model:
         scores = t2t_keras.evaluate(model_flags.load(FLAGS), pairs, **model_flags.options(FLAGS))

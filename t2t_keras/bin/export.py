@@ -18,6 +18,7 @@ flags.DEFINE_string("output", None, "The folder to export into.", FLAGS)
 flags.DEFINE_string("format", "saved_model", "saved_model or tflite.", FLAGS)
 flags.DEFINE_string("precision", "float32", "Or bfloat16 for a SavedModel, int8 for TFLite.", FLAGS)
 model_flags.define_search(FLAGS)
+model_flags.define_max_tokens(FLAGS)
 flags.DEFINE_integer("max_bytes", MAX_LINE_BYTES, "A SavedModel's longest text.", flag_values=FLAGS)
 
 
@@ -31,6 +32,7 @@ def _export() -> None:
         beam_size=FLAGS.beam_size,
         length_penalty=FLAGS.length_penalty,
         max_bytes=FLAGS.max_bytes,
+        max_tokens=FLAGS.max_tokens,
     )
     print(path)
 

@@ -1,4 +1,4 @@
-"""The flags that choose a model and its search, which translating and evaluating share."""
+"""The flags that choose a model and its search, which several commands share."""
 
 from typing import Any
 
@@ -8,26 +8,39 @@ import t2t_keras
 from t2t_keras.pipeline import BATCH_SIZE
 
 
-def define(values: flags.FlagValues) -> None:
+def define_model(values: flags.FlagValues) -> None:
     kinds = "A model directory, a SavedModel, a TFLite export, or a TensorFlow Serving URL."
     flags.DEFINE_string("model", None, kinds, values)
+    flags.DEFINE_string("precision", "auto", "auto, float32, bfloat16 or int8.", values)
+    flags.DEFINE_float("timeout", 60, "Seconds to wait for a server.", flag_values=values)
+
+
+def define(values: flags.FlagValues) -> None:
+    define_model(values)
     define_search(values)
     flags.DEFINE_integer(
         "max_length", None, "Most tokens in a sentence's translation.", flag_values=values
     )
     flags.DEFINE_bool("split_sentences", True, "Translate a line sentence by sentence.", values)
     flags.DEFINE_integer("batch_size", BATCH_SIZE, "Most sentences at once.", flag_values=values)
-    flags.DEFINE_string("precision", "auto", "auto, float32, bfloat16 or int8.", values)
-    flags.DEFINE_float("timeout", 60, "Seconds to wait for a server.", flag_values=values)
 
 
 def define_search(values: flags.FlagValues) -> None:
     own = "Unset, the model's own"
-    flags.DEFINE_integer(
-        "beam_size", None, f"{own}, which is 4 in every preset.", flag_values=values
-    )
+    flags.DEFINE_integer("beam_size", None, f"{own}, most often 4.", flag_values=values)
     flags.DEFINE_float(
         "length_penalty", None, f"Higher favours longer output. {own}.", flag_values=values
+    )
+
+
+def define_max_tokens(values: flags.FlagValues) -> None:
+    meaning = "How many tokens a language model writes. Unset, the model's own, most often 100."
+    flags.DEFINE_integer("max_tokens", None, meaning, flag_values=values)
+
+
+def load_generator(values: flags.FlagValues) -> t2t_keras.Generator:
+    return t2t_keras.load_generator(
+        values.model, precision=values.precision, timeout=values.timeout
     )
 
 

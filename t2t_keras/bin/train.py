@@ -1,6 +1,8 @@
-"""Trains a translator. Run the same command again to resume.
+"""Trains a translator or a language model. Run the same command again to resume.
 
 t2t-train --config=tiny --model_dir=model --source=train.en --target=train.de --epochs=10
+t2t-train --config=lm_tiny --model_dir=bard --text=plays.txt
+t2t-train --init_from=t5 --model_dir=tuned --source=train.en --target=train.de
 """
 
 from typing import NoReturn
@@ -18,17 +20,21 @@ corpus_flags.define(FLAGS)
 flags.DEFINE_multi_string("valid_source", [], "Sentences to validate on.", FLAGS)
 flags.DEFINE_multi_string("valid_target", [], "The translations of --valid_source.", FLAGS)
 flags.DEFINE_multi_string("valid_corpus", [], "Pairs to validate on, read like --corpus.", FLAGS)
+flags.DEFINE_multi_string("valid_text", [], "Plain text to validate on.", FLAGS)
 flags.DEFINE_integer("steps", None, "Stop after this many updates.", flag_values=FLAGS)
 flags.DEFINE_float("epochs", None, "Stop after this many passes over the data.", flag_values=FLAGS)
 flags.DEFINE_float("minutes", None, "Stop after this much training.", flag_values=FLAGS)
 flags.DEFINE_integer("seed", None, "The seed of everything random.", flag_values=FLAGS)
 flags.DEFINE_multi_string("set", [], "Change a setting: --set=model.dropout=0.2.", FLAGS)
 flags.DEFINE_string("tokenizer_from", None, "A model directory whose vocabulary to use.", FLAGS)
+flags.DEFINE_string("init_from", None, "A model directory to fine-tune.", FLAGS)
 flags.DEFINE_string("strategy", "auto", "auto, mirrored, multi_worker or tpu.", FLAGS)
 flags.DEFINE_string("tpu", None, "The TPU's name, which is `local` on a TPU VM.", FLAGS)
 
 
 def _train() -> None:
+    if FLAGS.init_from and not FLAGS.config:
+        FLAGS.config = "finetune"
     command.require(FLAGS, "config", "model_dir")
     overrides = parse_overrides(FLAGS.set)
     t2t_keras.load_config(FLAGS.config, overrides)  # A typo should not wait for TensorFlow.
@@ -46,6 +52,7 @@ def _train() -> None:
         tokenizer_from=FLAGS.tokenizer_from,
         strategy=FLAGS.strategy,
         tpu=FLAGS.tpu,
+        init_from=FLAGS.init_from,
     )
 
 

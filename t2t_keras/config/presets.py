@@ -22,7 +22,7 @@ def load_config(
 ) -> Config:
     """A preset's name, a YAML file or a Config, with overrides such as `{"model.heads": 4}`."""
     if isinstance(config, Config):
-        settings = config.model_dump()
+        settings = config.model_dump(exclude_unset=True)
     else:
         settings = _read(os.fspath(config))
         validated(Config, settings, origin=os.fspath(config))

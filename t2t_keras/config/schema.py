@@ -48,8 +48,8 @@ class Section(BaseModel):
 class ModelConfig(Section):
     """The shape of the network."""
 
-    encoder_layers: Count = 6
-    """Blocks in the encoder."""
+    encoder_layers: Annotated[int, Field(ge=0), _Number] = 6
+    """Blocks in the encoder. With 0, the model is a language model."""
     decoder_layers: Count = 6
     """Blocks in the decoder."""
     d_model: Count = 512
@@ -67,7 +67,34 @@ class ModelConfig(Section):
     dropout: Fraction = 0.1
     """Dropout on the embeddings and on every sublayer's output."""
     max_length: Annotated[int, Field(ge=8, le=MAX_LENGTH)] = 256
-    """Most tokens in a sentence. Longer ones are left out of training and translated in pieces."""
+    """Most tokens in a sentence, or a language model's window. Longer sentences are left out of
+    training and translated in pieces."""
+    attention: Literal["scaled_dot_product", "additive", "dot_product"] = "scaled_dot_product"
+    """A query's score for a key: `q·k/√d_k`, `vᵀ·tanh(q + k)`, or T5's `q·k`."""
+    attention_radius: Count | None = None
+    """Restricts self-attention to this many neighbours a side, at a cost linear in the length."""
+    positions: Literal["sinusoids", "learned", "sinusoid_halves", "relative"] = "sinusoids"
+    """Learned positions end at `max_length`. The last two are Marian's and T5's."""
+    relative_buckets: Annotated[int, Field(ge=4)] = 32
+    """With relative positions, how many biases each head learns."""
+    relative_distance: Annotated[int, Field(ge=4, le=MAX_LENGTH)] = 128
+    """With relative positions, the distance beyond which all keys are alike."""
+    activation: Literal["relu", "gelu", "gelu_tanh", "swish"] = "relu"
+    """Inside the feed-forward network. `gelu_tanh` is GPT's approximation of GELU."""
+    gated: bool = False
+    """Multiply the feed-forward network's hidden units by a second projection, as Flan-T5 does."""
+    norm_kind: Literal["layer", "rms"] = "layer"
+    """Layer normalisation, or T5's, which has no mean and no bias."""
+    norm_epsilon: Positive = 1e-6
+    """Normalisation's guard against division by zero."""
+    scale_embeddings: bool = True
+    """Multiply the embeddings by `√d_model`."""
+    output: Literal["tied", "tied_with_bias", "untied"] = "tied"
+    """Whether the output layer is the embedding table, with or without a bias, or its own."""
+
+    @property
+    def is_language_model(self) -> bool:
+        return self.encoder_layers == 0
 
     @property
     def key_width(self) -> int:
@@ -88,20 +115,26 @@ class ModelConfig(Section):
             )
         return self
 
+    @model_validator(mode="after")
+    def _buckets_fit_the_distance(self) -> Self:
+        if self.relative_distance <= self.relative_buckets // 2:
+            raise ValueError("relative_distance should be over half of relative_buckets")
+        return self
+
 
 class TokenizerConfig(Section):
     """The subword vocabulary, which both languages share."""
 
     vocab_size: Annotated[int, Field(ge=320, le=1_000_000)] = 37_000
     """Most pieces, of which 260 are bytes and markers. A small corpus may yield fewer."""
-    algorithm: Literal["bpe", "unigram"] = "bpe"
-    """How SentencePiece chooses the pieces."""
+    algorithm: Literal["bpe", "unigram", "char"] = "bpe"
+    """How SentencePiece chooses the pieces. With `char`, each is one character."""
     sample_pairs: Count = 250_000
-    """Pairs drawn at random from the training data to learn the pieces from."""
+    """Pairs, or lines of text, drawn at random from the training data to learn the pieces."""
 
 
 class Corpus(Section):
-    """Where sentence pairs come from: `source` and `target`, or `path`, or `tfds`."""
+    """Sentence pairs, from `source` and `target`, or `path`, or `tfds`; or plain `text`."""
 
     source: Paths = ()
     """A text file with one sentence on each line, plain or gzipped. A list is read in order."""
@@ -127,6 +160,8 @@ class Corpus(Section):
     """The language of `tfds` to translate from."""
     target_lang: str | None = None
     """The language of `tfds` to translate into."""
+    text: Paths = ()
+    """A language model's text file, plain or gzipped, or a list of them."""
     encoding: str = "utf-8"
     """The encoding of the files. TMX follows its own XML declaration."""
     weight: Annotated[float, Field(gt=0, le=1000), _Number] = 1.0
@@ -134,8 +169,8 @@ class Corpus(Section):
 
     @model_validator(mode="after")
     def _names_one_origin(self) -> Self:
-        if sum(map(bool, (self.source or self.target, self.path, self.tfds))) != 1:
-            raise ValueError("give source and target, or one file of pairs, or tfds")
+        if sum(map(bool, (self.source or self.target, self.path, self.tfds, self.text))) != 1:
+            raise ValueError("give source and target, or one file of pairs, or tfds, or text")
         if self.source_column and self.source_column.lower() == str(self.target_column).lower():
             raise ValueError("source_column and target_column are the same; choose two columns")
         if bool(self.source_column) != bool(self.target_column):
@@ -202,7 +237,7 @@ class TrainingConfig(Section):
     average_last: Count = 5
     """How many of the last validation steps' weights to average when the run ends."""
     patience: Count | None = None
-    """Stop after this many validations in a row without a better BLEU."""
+    """Stop after this many validations in a row without a better BLEU, or loss on text."""
 
     @model_validator(mode="after")
     def _has_an_end(self) -> Self:
@@ -220,6 +255,8 @@ class DecodingConfig(Section):
     """A score is the log-probability over `((5 + length) / 6)` to this power."""
     extra_length: Annotated[int, Field(ge=0, le=MAX_LENGTH), _Number] = 50
     """A translation has at most its source's tokens and this many more."""
+    max_tokens: Annotated[int, Field(ge=1, le=MAX_LENGTH), _Number] = 100
+    """How many tokens a language model writes."""
 
 
 class Config(Section):

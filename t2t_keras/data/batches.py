@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from t2t_keras.data.plan import Plan
 from t2t_keras.data.store import Store
+from t2t_keras.data.windows import Windows
 from t2t_keras.tokenizer import Tokenizer
 
 
@@ -56,7 +57,12 @@ class Feed:
     """A plan's batches. With `fixed_shapes` all have one shape, which holds every bucket's."""
 
     def __init__(
-        self, store: Store, plan: Plan, tokenizer: Tokenizer, shards: int, fixed_shapes: bool
+        self,
+        store: Store | Windows,
+        plan: Plan | Windows,
+        tokenizer: Tokenizer,
+        shards: int,
+        fixed_shapes: bool,
     ) -> None:
         self._store, self._plan, self._tokenizer, self._shards = store, plan, tokenizer, shards
         shapes = [(-(-bucket.rows // shards), bucket.length) for bucket in plan.buckets]

@@ -29,6 +29,8 @@ def read_pairs(corpus: Pairs) -> Iterator[Pair]:
     """Every pair as it is written, blank ones included."""
     if not isinstance(corpus, Corpus):
         yield from _checked(corpus)
+    elif corpus.text:
+        raise UserError(f"{name_of(corpus)} is plain text, but a translator needs sentence pairs")
     elif corpus.tfds:
         from t2t_keras.data.tfds import read_tfds  # It takes seconds to import.
 
@@ -85,11 +87,20 @@ def weight_of(corpus: Pairs) -> float:
     return corpus.weight if isinstance(corpus, Corpus) else 1.0
 
 
+def is_text(corpus: Pairs | Sequence[str]) -> bool:
+    """Whether `corpus` is plain text, for a language model."""
+    if isinstance(corpus, Corpus):
+        return bool(corpus.text)
+    return bool(corpus) and all(isinstance(item, str) for item in corpus)
+
+
 def fingerprint(corpus: Pairs) -> str:
     """A digest that changes with the content of `corpus`, but not when its files move."""
     if not isinstance(corpus, Corpus):
-        return hashlib.sha256(json.dumps(list(_checked(corpus))).encode()).hexdigest()
-    reading = corpus.model_dump_json(exclude={"source", "target", "path"}, exclude_defaults=True)
+        items = corpus if is_text(corpus) else list(_checked(corpus))
+        return hashlib.sha256(json.dumps(items).encode()).hexdigest()
+    paths = {"source", "target", "path", "text"}
+    reading = corpus.model_dump_json(exclude=paths, exclude_defaults=True)
     digest = hashlib.sha256(reading.encode())
     for path in _files(corpus):
         if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
@@ -101,7 +112,7 @@ def fingerprint(corpus: Pairs) -> str:
 
 
 def _files(corpus: Corpus) -> tuple[str, ...]:
-    return (*corpus.source, *corpus.target, *corpus.path)
+    return (*corpus.source, *corpus.target, *corpus.path, *corpus.text)
 
 
 def _checked(pairs: Sequence[Pair]) -> Iterator[Pair]:

@@ -37,9 +37,9 @@ class EncodedCorpus:
     def __iter__(self) -> Iterator[EncodedPair]:
         tokenizer, pairs = self._tokenizer, self._texts()
         while chunk := list(itertools.islice(pairs, _PAIRS_AT_ONCE)):
-            sources = tokenizer.source.encode([source for source, _ in chunk])
+            sources = tokenizer.encode_sources([source for source, _ in chunk])
             targets = tokenizer.target.encode([target for _, target in chunk])
-            for source, target in zip(map(tokenizer.source_ids, sources), targets, strict=True):
+            for source, target in zip(sources, targets, strict=True):
                 target.append(tokenizer.end_id)
                 if max(len(source), len(target)) <= self._max_length:
                     yield source, target

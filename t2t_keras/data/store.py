@@ -16,17 +16,17 @@ from t2t_keras.errors import DamagedFileError
 Ids: TypeAlias = NDArray[np.integer]
 EncodedPair: TypeAlias = tuple[Sequence[int], Sequence[int]]
 
-_PAIRS_AT_ONCE = 4096
 
-
-def write_store(folder: str, corpora: Iterable[Iterable[EncodedPair]], vocab_size: int) -> None:
+def write_store(
+    folder: str, corpora: Iterable[Iterable[EncodedPair]], vocab_size: int, at_once: int = 4096
+) -> None:
     """Streams the pairs of each corpus into `folder`."""
     dtype = np.dtype("<u2" if vocab_size <= 2**16 else "<u4")
     lengths, sizes = [np.empty((0, 2), np.uint16)], []
     with storage.writing(os.path.join(folder, "tokens.bin")) as path, path.open("wb") as file:
         for corpus in map(iter, corpora):
             sizes.append(0)
-            while pairs := list(itertools.islice(corpus, _PAIRS_AT_ONCE)):
+            while pairs := list(itertools.islice(corpus, at_once)):
                 sides = list(itertools.chain.from_iterable(pairs))
                 file.write(np.fromiter(itertools.chain.from_iterable(sides), dtype).tobytes())
                 lengths.append(np.fromiter(map(len, sides), np.uint16).reshape(-1, 2))
@@ -44,11 +44,11 @@ class Store:
         self.lengths: Ids = index["lengths"]  # [pairs, 2]: of the source and of the target.
         self.corpus_sizes: list[int] = index["sizes"].tolist()
         self._dtype = np.dtype(str(index["dtype"]))
-        self._ends = np.cumsum(self.lengths.sum(axis=1, dtype=np.int64) * self._dtype.itemsize)
+        self._ends = np.cumsum(self.lengths.sum(axis=1, dtype=np.int64))
         with contextlib.ExitStack() as resources:
             file = resources.enter_context(storage.reading(tokens))
             self._descriptor = file.fileno()
-            if os.fstat(self._descriptor).st_size != self._ends[-1]:
+            if os.fstat(self._descriptor).st_size != self._ends[-1] * self._dtype.itemsize:
                 raise DamagedFileError(tokens)
             self._resources = resources.pop_all()
 
@@ -57,10 +57,14 @@ class Store:
 
     def __getitem__(self, index: int) -> tuple[Ids, Ids]:
         start = self._ends[index - 1] if index else 0
-        # Not a memory map, whose pages would count as this process's memory.
-        content = os.pread(self._descriptor, self._ends[index] - start, start)
-        tokens = np.frombuffer(content, self._dtype)
+        tokens = self.span(start, self._ends[index] - start)
         return tokens[: self.lengths[index, 0]], tokens[self.lengths[index, 0] :]
+
+    def span(self, start: int, count: int) -> Ids:
+        """Tokens by their place among all, whichever pairs they belong to."""
+        # Not a memory map, whose pages would count as this process's memory.
+        size = self._dtype.itemsize
+        return np.frombuffer(os.pread(self._descriptor, count * size, start * size), self._dtype)
 
     def __enter__(self) -> Self:
         return self

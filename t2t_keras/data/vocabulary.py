@@ -5,9 +5,10 @@ import io
 from collections.abc import Sequence
 
 import sentencepiece
+from sentencepiece import sentencepiece_model_pb2
 
 from t2t_keras.config import TokenizerConfig
-from t2t_keras.tokenizer import Side, Tokenizer
+from t2t_keras.tokenizer import WORD_MARK, Side, Tokenizer
 
 _PAD, _UNKNOWN, _START, _END = range(4)
 _RESERVED = 4 + 256  # The markers above, and the bytes.
@@ -16,6 +17,30 @@ _LONGEST = 1000  # Characters. SentencePiece skips long lines, and aborts on ver
 
 def learn_tokenizer(sentences: Sequence[str], config: TokenizerConfig) -> Tokenizer:
     """A tokenizer for normalised text like `sentences`. Unknown characters are spelt in bytes."""
+    side = Side(_trained(sentences, config))
+    controls = [side.processor.piece_to_id(f"<0x{byte:02X}>") for byte in (*range(32), 127)]
+    return _tokenizer(side, also_banned=controls)
+
+
+def learn_exact_tokenizer(lines: Sequence[str], config: TokenizerConfig) -> Tokenizer:
+    """A language model's tokenizer, which gives any text back byte for byte."""
+    model = sentencepiece_model_pb2.ModelProto.FromString(
+        _trained(
+            [line.replace(WORD_MARK, " ") for line in lines],
+            config,
+            add_dummy_prefix=False,
+            remove_extra_whitespaces=False,
+            allow_whitespace_only_pieces=True,
+        )
+    )
+    # SentencePiece writes a space as ▁, and so would turn a real ▁ into a space.
+    model.normalizer_spec.escape_whitespaces = False
+    for piece in model.pieces:
+        piece.piece = piece.piece.replace(WORD_MARK, " ")
+    return _tokenizer(Side(model.SerializeToString()), also_banned=[_END])
+
+
+def _trained(sentences: Sequence[str], config: TokenizerConfig, **options: bool) -> bytes:
     model = io.BytesIO()
     rare = _rare_characters(sentences, keep=(config.vocab_size - _RESERVED) * 3 // 4)
     sentencepiece.SentencePieceTrainer.train(
@@ -32,9 +57,12 @@ def learn_tokenizer(sentences: Sequence[str], config: TokenizerConfig) -> Tokeni
         bos_id=_START,
         eos_id=_END,
         minloglevel=2,
+        **options,
     )
-    side = Side(model.getvalue())
-    controls = [side.processor.piece_to_id(f"<0x{byte:02X}>") for byte in (*range(32), 127)]
+    return model.getvalue()
+
+
+def _tokenizer(side: Side, also_banned: Sequence[int]) -> Tokenizer:
     return Tokenizer(
         source=side,
         target=side,
@@ -42,7 +70,7 @@ def learn_tokenizer(sentences: Sequence[str], config: TokenizerConfig) -> Tokeni
         pad_id=_PAD,
         start_id=_START,
         end_id=_END,
-        banned_ids=(_PAD, _UNKNOWN, _START, *controls),
+        banned_ids=(_PAD, _UNKNOWN, _START, *also_banned),
     )
 
 

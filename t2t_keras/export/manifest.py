@@ -13,6 +13,7 @@ def manifest_of(trained: Trained, precision: str) -> dict[str, Any]:
     config, tokenizer, _ = trained
     return {
         "format_version": FORMAT_VERSION,
+        "language_model": config.model.is_language_model,
         "precision": precision,
         "pad_id": tokenizer.pad_id,
         "end_id": tokenizer.end_id,

@@ -21,6 +21,7 @@ def export_model(
     beam_size: int | None = None,
     length_penalty: float | None = None,
     max_bytes: int = MAX_LINE_BYTES,
+    max_tokens: int | None = None,
 ) -> str:
     """Exports a trained model, and returns the path of the new SavedModel or `.tflite` file.
 
@@ -32,16 +33,17 @@ def export_model(
         beam_size: Unset, the model's own.
         length_penalty: Unset, the model's own.
         max_bytes: The longest text that the SavedModel takes in one row.
+        max_tokens: How many tokens a language model writes. Unset, the model's own.
     """
     check_choice("format", format, _PRECISIONS)
     precision = "float32" if precision == "auto" else precision  # Not this machine's best.
     check_choice(f"precision for {format}", precision, _PRECISIONS[format])
     if not 1 <= max_bytes < 2**31:
         raise UserError(f"max_bytes={max_bytes} should be from 1 to {2**31 - 1}")
-    chosen = {"decoding.beam_size": beam_size, "decoding.length_penalty": length_penalty}
+    chosen = {"beam_size": beam_size, "length_penalty": length_penalty, "max_tokens": max_tokens}
     directory = ModelDirectory(model_dir)
     config = load_config(
-        directory.read_config(), {k: v for k, v in chosen.items() if v is not None}
+        directory.read_config(), {f"decoding.{k}": v for k, v in chosen.items() if v is not None}
     )
     trained = directory.load("float32" if format == "tflite" else precision)._replace(config=config)
     if format == "tflite":

@@ -1,23 +1,23 @@
-"""The SavedModel's signatures. `pipeline` is their twin in Python.
+"""A translator's SavedModel signatures. `pipeline` is their twin in Python."""
 
-Every input and output has the batch as its first axis, and a bad row gets an `error` and no
-more: Serving merges different clients' rows into one batch.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from t2t_keras.config.schema import MAX_BEAM_SIZE, MAX_LENGTH, MAX_LENGTH_PENALTY
-from t2t_keras.decoding import SOURCE_IDS, up_to_end
+from t2t_keras.decoding import SOURCE_IDS, decoding_function, local_pipeline, up_to_end
 from t2t_keras.directory import Trained
 from t2t_keras.export import text_graph
 from t2t_keras.export.batching import Found, search_in_batches
+from t2t_keras.export.faults import Fault, first_fault, range_fault, text_faults, within
+from t2t_keras.export.manifest import SAMPLES
+from t2t_keras.export.servable import TEXT, Methods, Run, Servable
 from t2t_keras.pipeline import SearchOptions
-from t2t_keras.translator import Request
+from t2t_keras.tokenizer import LANGUAGE_TAG
+from t2t_keras.translator import Request, Translation
 
-_TEXT = tf.TensorSpec([None], tf.string, name="text")
 _OPTIONS = [
     tf.TensorSpec([None], tf.int32, name="beam_size"),
     tf.TensorSpec([None], tf.int32, name="n_best"),
@@ -27,34 +27,44 @@ _OPTIONS = [
 ]
 
 
-class Servable:
-    """`search` is the model's `decoding_function`, which all the signatures share."""
+class TranslatorServable(Servable):
+    def __init__(self, trained: Trained, max_bytes: int) -> None:
+        super().__init__(trained, max_bytes)
+        self._max_source = trained.config.model.max_length
+        self._defaults = SearchOptions.of(Request(), trained.config.decoding)
+        self._search = decoding_function(trained)  # All the signatures share it.
 
-    def __init__(self, trained: Trained, search: Any, max_bytes: int) -> None:
-        config, self._tokenizer, model = trained
-        self._max_bytes, self._max_source = max_bytes, config.model.max_length
-        self._defaults = SearchOptions.of(Request(), config.decoding)
-        self._search = search
-        self._source, self._target = (
-            text_graph.GraphSide(side, self._tokenizer.vocab_size)
-            for side in (self._tokenizer.source, self._tokenizer.target)
-        )
-        # Only plain variables are saved. A Keras model here can reload in Python, and yet leave a
-        # session unable to find its variables.
-        self.root = tf.Module()
-        self.root.weights = [weight.value for weight in model.weights]
-        self.root.sides = [self._source, self._target]
-
-    def signatures(self) -> dict[str, Any]:
-        methods = {
-            "serving_default": (self._translate, [_TEXT]),
-            "translate_with_options": (self._translate_with_options, [_TEXT, *_OPTIONS]),
+    def methods(self) -> Methods:
+        return {
+            "serving_default": (self._translate, [TEXT]),
+            "translate_with_options": (self._translate_with_options, [TEXT, *_OPTIONS]),
             "translate_ids": (self._translate_ids, [SOURCE_IDS]),
         }
+
+    def warmup_requests(self) -> dict[str, Mapping[str, Any]]:
+        text = {"text": np.array([SAMPLES[0].encode()], object)}
+        unset = {spec.name: np.array([-1], spec.dtype.as_numpy_dtype) for spec in _OPTIONS}
+        source_ids = self._tokenizer.source_ids(self._tokenizer.source.encode(SAMPLES[:1])[0])
         return {
-            name: tf.function(method, input_signature=inputs, autograph=False)
-            for name, (method, inputs) in methods.items()
+            "serving_default": text,
+            "translate_with_options": text | unset,
+            "translate_ids": {"source_ids": np.array([source_ids], np.int32)},
         }
+
+    def difference(self, run: Run, texts: list[str], tolerance: float) -> str | None:
+        """Rounding may swap translations that nearly tie, so any of the n best will do."""
+        found = run("serving_default", {"text": texts})
+        every_beam = Request(n_best=self._defaults.beam_size)
+        expected = local_pipeline(self._trained, function=self._search)(texts, every_beam)
+        for row, ranked in enumerate(expected):
+            got = Translation(found["translation"][row].decode(), float(found["score"][row]))
+            close = abs(got.score - ranked[0].score) <= tolerance * (1 + abs(got.score))
+            if not close or got.translation not in [each.translation for each in ranked]:
+                return (
+                    f"for {texts[row]!r} the export gives {got!r:.120} "
+                    f"but the model {ranked[0]!r:.120}"
+                )
+        return None
 
     def _translate(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
         options = self._defaults_for(text)
@@ -75,17 +85,18 @@ class Servable:
         given = (beam_size, n_best, length_penalty, max_length)
         pairs = zip(given, self._defaults, strict=True)
         options = SearchOptions(*(tf.where(tf.equal(x, -1), default, x) for x, default in pairs))
-        error = _first_fault([*self._text_faults(text), *_option_faults(options)])
+        error = first_fault([*text_faults(text, self._max_bytes), *_option_faults(options)])
+        whole = text_graph.normalize(tf.where(tf.equal(error, ""), text, ""))
+        prefixes, normalized, unknown_tag = self._untagged(whole)
+        error = tf.where(tf.equal(error, ""), first_fault([unknown_tag]), error)
         good = tf.equal(error, "")
-        text = tf.where(good, text, "")
-        normalized = text_graph.normalize(text)
-        has_words = text_graph.has_letter_or_digit(normalized)
+        has_words = good & text_graph.has_letter_or_digit(normalized)
 
         sentences = text_graph.split_sentences(tf.where(has_words, normalized, ""), split_sentences)
         encoded = self._source.encode(sentences.values)
         pieces, of_sentence = self._source.cut(encoded, self._tokenizer.room(self._max_source))
         rows = tf.cast(tf.gather(sentences.value_rowids(), of_sentence), tf.int32)
-        found = self._found(self._framed(pieces), options, rows)
+        found = self._found(self._framed(pieces, tf.gather(prefixes, rows)), options, rows)
         texts, scores = self._texts(found, pieces)
 
         batch = tf.size(text)
@@ -95,7 +106,7 @@ class Servable:
         scores = tf.reshape(tf.math.unsorted_segment_sum(scores, cells, batch * width), [-1, width])
         first = tf.equal(tf.range(width), 0)
         real = first | (tf.not_equal(texts, "") & tf.math.is_finite(scores))
-        copied = tf.where(tf.equal(normalized, ""), "", text)
+        copied = tf.where(good & tf.not_equal(whole, ""), text, "")
         texts = tf.where(first & ~has_words[:, None], copied[:, None], texts)
         piece_counts = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch)
         return {
@@ -110,9 +121,9 @@ class Servable:
         tokenizer = self._tokenizer
         mask = up_to_end(source_ids, tokenizer.end_id)
         ended = tf.reduce_any(tf.equal(source_ids, tokenizer.end_id), axis=1)
-        unknown = tf.reduce_any(mask & ~_within(source_ids, 0, tokenizer.vocab_size - 1), axis=1)
+        unknown = tf.reduce_any(mask & ~within(source_ids, 0, tokenizer.vocab_size - 1), axis=1)
         too_long = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1) > self._max_source
-        error = _first_fault(
+        error = first_fault(
             [
                 (~ended, f"source_ids has no end token; add id {tokenizer.end_id}"),
                 (unknown, f"source_ids should be from 0 to {tokenizer.vocab_size - 1}"),
@@ -133,20 +144,22 @@ class Servable:
     def _defaults_for(self, rows: tf.Tensor) -> SearchOptions:
         return SearchOptions(*(tf.fill(tf.shape(rows), value) for value in self._defaults))
 
-    def _text_faults(self, text: tf.Tensor) -> list[tuple[tf.Tensor, str]]:
-        too_long = tf.strings.length(text) > self._max_bytes
-        return [
-            (too_long, f"text is over the limit of {self._max_bytes} bytes; send it in parts"),
-            (~text_graph.is_utf8(tf.where(too_long, "", text)), "text is not UTF-8; convert it"),
-        ]
-
-    def _framed(self, pieces: tf.RaggedTensor) -> tf.RaggedTensor:
-        """`Tokenizer.source_ids` of each piece."""
-        prefix, end = (
-            tf.tile(tf.constant([ids], tf.int32), [pieces.nrows(), 1])
-            for ids in (self._tokenizer.prefix_ids, [self._tokenizer.end_id])
+    def _untagged(self, normalized: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, Fault]:
+        """`Tokenizer.untagged`, but a row without a tag gets the model's prefix."""
+        tags, prefix = self._tokenizer.language_tags, self._tokenizer.source_prefix
+        rest = (
+            tf.strings.regex_replace(normalized, f"^{LANGUAGE_TAG} ?", "") if tags else normalized
         )
-        return tf.concat([prefix, pieces, end], axis=1)
+        tag = tf.strings.regex_replace(normalized, f"^({LANGUAGE_TAG}).*", "\\1")
+        has_tag = tf.not_equal(rest, normalized)
+        known = tf.reduce_any(tf.equal(tag[:, None], tf.constant(tags, tf.string)), axis=1)
+        unknown = (has_tag & ~known, "the model has no such language tag; see its tokenizer.json")
+        return tf.where(has_tag, tag, prefix), rest, unknown
+
+    def _framed(self, pieces: tf.RaggedTensor, prefixes: tf.Tensor) -> tf.RaggedTensor:
+        """`Tokenizer.source_ids` of each piece."""
+        end = tf.fill([pieces.nrows(), 1], self._tokenizer.end_id)
+        return tf.concat([self._source.encode(prefixes), pieces, end], axis=1)
 
     def _found(self, sources: tf.RaggedTensor, options: SearchOptions, rows: tf.Tensor) -> Found:
         own = SearchOptions(*(tf.gather(option, rows) for option in options))
@@ -163,27 +176,11 @@ class Servable:
         return texts, tf.where(has_words, found.score, 0.0)
 
 
-def _option_faults(options: SearchOptions) -> list[tuple[tf.Tensor, str]]:
-    ranges = {
-        "beam_size": (1, MAX_BEAM_SIZE),
-        "length_penalty": (0, MAX_LENGTH_PENALTY),
-        "max_length": (1, MAX_LENGTH),
-    }
-    faults = [
-        (~_within(getattr(options, name), low, high), f"{name} should be from {low} to {high}")
-        for name, (low, high) in ranges.items()
+def _option_faults(options: SearchOptions) -> list[Fault]:
+    n_best = ~within(options.n_best, 1, options.beam_size)
+    return [
+        range_fault("beam_size", options.beam_size, 1, MAX_BEAM_SIZE),
+        range_fault("length_penalty", options.length_penalty, 0, MAX_LENGTH_PENALTY),
+        range_fault("max_length", options.max_length, 1, MAX_LENGTH),
+        (n_best, "n_best should be from 1 to the beam size; raise beam_size"),
     ]
-    n_best = ~_within(options.n_best, 1, options.beam_size)
-    return [*faults, (n_best, "n_best should be from 1 to the beam size; raise beam_size")]
-
-
-def _within(values: tf.Tensor, low: Any, high: Any) -> tf.Tensor:
-    return (values >= low) & (values <= high)
-
-
-def _first_fault(faults: Sequence[tuple[tf.Tensor, str]]) -> tf.Tensor:
-    """For each row, the message of the first fault that it has, or an empty string."""
-    error = tf.constant("")
-    for has_it, message in reversed(faults):
-        error = tf.where(has_it, message, error)
-    return error

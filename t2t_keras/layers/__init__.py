@@ -9,7 +9,7 @@ from t2t_keras.layers.blocks import DecoderBlock, EncoderBlock
 from t2t_keras.layers.dropout import Dropout
 from t2t_keras.layers.embedding import TiedEmbedding
 from t2t_keras.layers.feed_forward import FeedForward
-from t2t_keras.layers.positions import Sinusoids
+from t2t_keras.layers.positions import LearnedPositions, Sinusoids
 
 __all__ = [
     "Attention",
@@ -17,6 +17,7 @@ __all__ = [
     "Dropout",
     "EncoderBlock",
     "FeedForward",
+    "LearnedPositions",
     "Sinusoids",
     "TiedEmbedding",
 ]

@@ -1,21 +1,15 @@
 """Multi-head attention: section 3.2 of the paper."""
 
 import math
+from collections.abc import Callable
 
 import keras
 from keras import ops
 
 from t2t_keras.layers.base import Tensor, serializable
 from t2t_keras.layers.cache import KeyValues, write_cache
+from t2t_keras.layers.layouts import WHOLE, Layout
 from t2t_keras.layers.linear import Linear
-
-
-def scaled_dot_product_attention(queries: Tensor, seen: KeyValues, bias: Tensor) -> Tensor:
-    """Equation 1, softmax(QKᵀ/√d_k)·V, for queries [B, H, Q, d_k]."""
-    keys, values = seen
-    scores = ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
-    weights = ops.softmax(scores * (1 / math.sqrt(queries.shape[-1])) + bias)
-    return ops.matmul(weights, values)
 
 
 @serializable
@@ -27,18 +21,36 @@ class Attention(keras.layers.MultiHeadAttention):
     layer with biases and without dropout.
     """
 
+    _observer: Callable[[Tensor], None] | None = None  # It is shown the weights, to draw them.
+
+    def _attention(self, queries: Tensor, seen: KeyValues, bias: Tensor) -> Tensor:
+        """Equation 1, softmax(QKᵀ/√d_k)·V, for queries [B, H, Q, d_k]."""
+        weights = ops.softmax(self._scores(queries, seen.keys) + bias)
+        if self._observer:
+            self._observer(weights)
+        return ops.matmul(weights, seen.values)
+
+    def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
+        scores = ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
+        return scores * (1 / math.sqrt(self.key_dim))
+
     def remember(self, memory: Tensor) -> KeyValues:
         """The keys and values of `memory` [B, S, D]."""
-        keys, values = Linear.of(self.key_dense)(memory), Linear.of(self.value_dense)(memory)
-        return KeyValues(self._split_heads(keys, memory), self._split_heads(values, memory))
+        projected = (Linear.of(dense)(memory) for dense in (self.key_dense, self.value_dense))
+        return KeyValues(*(self._split_heads(_rows(flat, memory)) for flat in projected))
 
     def attend(self, x: Tensor, memory: KeyValues, bias: Tensor) -> Tensor:
         """What each position of `x` [B, Q, D] draws from `memory`."""
-        queries = self._split_heads(Linear.of(self.query_dense)(x), x)
-        return self._join_heads(scaled_dot_product_attention(queries, memory, bias), x)
+        queries = self._split_heads(_rows(Linear.of(self.query_dense)(x), x))
+        return self._join_heads(self._attention(queries, memory, bias), x, WHOLE)
 
     def attend_to_self(
-        self, x: Tensor, bias: Tensor, past: KeyValues | None = None, fused: Linear | None = None
+        self,
+        x: Tensor,
+        bias: Tensor,
+        past: KeyValues | None = None,
+        fused: Linear | None = None,
+        layout: Layout = WHOLE,
     ) -> tuple[Tensor, KeyValues]:
         """What each position of `x` draws from `past` and `x`, and the keys and values of both.
 
@@ -46,21 +58,29 @@ class Attention(keras.layers.MultiHeadAttention):
         """
         width = self.num_heads * self.key_dim
         projected = ops.split((fused or self.fused_projection())(x), [width, 2 * width], axis=1)
-        queries, keys, values = (self._split_heads(part, x) for part in projected)
-        seen = write_cache(past, KeyValues(keys, values)) if past else KeyValues(keys, values)
-        return self._join_heads(scaled_dot_product_attention(queries, seen, bias), x), seen
+        queries, keys, values = (_rows(flat, x) for flat in projected)
+        queries = self._split_heads(layout.queries(queries))
+        seen = KeyValues(*(self._split_heads(layout.keys(part)) for part in (keys, values)))
+        seen = write_cache(past, seen) if past else seen
+        return self._join_heads(self._attention(queries, seen, bias), x, layout), seen
 
     def fused_projection(self) -> Linear:
         """The query, key and value projections as one product."""
         return Linear.of(self.query_dense, self.key_dense, self.value_dense)
 
-    def _split_heads(self, flat: Tensor, like: Tensor) -> Tensor:
-        """[B·L, H·d] to [B, H, L, d], with the B and L of `like`."""
-        batch, length, _ = ops.shape(like)
-        heads = ops.reshape(flat, (batch, length, self.num_heads, flat.shape[1] // self.num_heads))
+    def _split_heads(self, x: Tensor) -> Tensor:
+        """[B, L, H·d] to [B, H, L, d]."""
+        heads = ops.reshape(x, (*ops.shape(x)[:2], self.num_heads, x.shape[2] // self.num_heads))
         return ops.transpose(heads, (0, 2, 1, 3))
 
-    def _join_heads(self, heads: Tensor, like: Tensor) -> Tensor:
+    def _join_heads(self, heads: Tensor, like: Tensor, layout: Layout) -> Tensor:
         """Concat(head_1, ..., head_h)·Wᴼ, in the shape of `like`."""
-        joined = Linear.of(self.output_dense)(ops.transpose(heads, (0, 2, 1, 3)))
-        return ops.reshape(joined, ops.shape(like))
+        groups, _, length, _ = ops.shape(heads)
+        shape = (groups, length, self.num_heads * self.value_dim)
+        joined = layout.restored(ops.reshape(ops.transpose(heads, (0, 2, 1, 3)), shape))
+        return ops.reshape(Linear.of(self.output_dense)(joined), ops.shape(like))
+
+
+def _rows(flat: Tensor, like: Tensor) -> Tensor:
+    """[B·L, width] to [B, L, width], with the B and L of `like`."""
+    return ops.reshape(flat, (*ops.shape(like)[:2], flat.shape[1]))

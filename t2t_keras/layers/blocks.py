@@ -10,9 +10,11 @@ from t2t_keras.layers.attention import Attention
 from t2t_keras.layers.base import Configured, Shape, Tensor, serializable
 from t2t_keras.layers.cache import KeyValues
 from t2t_keras.layers.dropout import fold
-from t2t_keras.layers.feed_forward import FeedForward
+from t2t_keras.layers.feed_forward import FeedForward, GatedFeedForward
+from t2t_keras.layers.layouts import WHOLE, Layout
 from t2t_keras.layers.linear import Linear
 from t2t_keras.layers.residual import Residual
+from t2t_keras.layers.scores import ATTENTIONS
 
 
 class _Block(Configured):
@@ -22,9 +24,7 @@ class _Block(Configured):
         super().__init__(config, **kwargs)
         self.self_attention = self._attention("self_attention")
         self.around_self_attention = self._residual("around_self_attention")
-        self.feed_forward = FeedForward(
-            self.config.d_model, self.config.d_ff, dtype=self.dtype_policy, name="feed_forward"
-        )
+        self.feed_forward = self._feed_forward("feed_forward")
         self.around_feed_forward = self._residual("around_feed_forward")
 
     def build(self, input_shape: Shape) -> None:
@@ -37,13 +37,19 @@ class _Block(Configured):
         config = self.config
         # Glorot's bound for the [D, H·d] matrix. Keras versions differ on the fans of [D, H, d].
         bound = math.sqrt(6 / (config.d_model + config.heads * config.key_width))
-        return Attention(
+        return ATTENTIONS[config.attention](
             config.heads,
             config.key_width,
             config.value_width,
             kernel_initializer=keras.initializers.RandomUniform(-bound, bound),
             dtype=self.dtype_policy,
             name=name,
+        )
+
+    def _feed_forward(self, name: str) -> FeedForward:
+        config = self.config
+        return (GatedFeedForward if config.gated else FeedForward)(
+            config.d_model, config.d_ff, config.activation, dtype=self.dtype_policy, name=name
         )
 
     def _residual(self, name: str) -> Residual:
@@ -55,9 +61,15 @@ class EncoderBlock(_Block):
     """Self-attention, then the feed-forward network. `bias` is added to attention's scores."""
 
     def call(
-        self, x: Tensor, bias: Tensor, key: Tensor | None = None, training: bool = False
+        self,
+        x: Tensor,
+        bias: Tensor,
+        key: Tensor | None = None,
+        training: bool = False,
+        layout: Layout = WHOLE,
     ) -> Tensor:
-        update, _ = self.self_attention.attend_to_self(self.around_self_attention.read(x), bias)
+        query = self.around_self_attention.read(x)
+        update, _ = self.self_attention.attend_to_self(query, bias, layout=layout)
         x = self.around_self_attention(x, update, key=fold(key, 0), training=training)
 
         update = self.feed_forward(self.around_feed_forward.read(x))
@@ -69,36 +81,41 @@ class DecoderBlock(_Block):
     """Masked self-attention, attention over the encoder's output, then the feed-forward network.
 
     It returns its output, and the keys and values to pass as `past` at the next decoding step.
+    A language model's block has no encoder to attend to.
     """
 
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
-        self.cross_attention = self._attention("cross_attention")
-        self.around_cross_attention = self._residual("around_cross_attention")
+        if not self.config.is_language_model:
+            self.cross_attention = self._attention("cross_attention")
+            self.around_cross_attention = self._residual("around_cross_attention")
 
     def build(self, input_shape: Shape) -> None:
         super().build(input_shape)
-        self.cross_attention.build(self.activation_shape, self.activation_shape)
-        self.around_cross_attention.build(self.activation_shape)
+        if not self.config.is_language_model:
+            self.cross_attention.build(self.activation_shape, self.activation_shape)
+            self.around_cross_attention.build(self.activation_shape)
 
     def call(
         self,
         x: Tensor,
         bias: Tensor,
-        memory: KeyValues,
-        memory_bias: Tensor,
+        memory: KeyValues | None = None,
+        memory_bias: Tensor | None = None,
         past: KeyValues | None = None,
         fused: Linear | None = None,
         key: Tensor | None = None,
         training: bool = False,
+        layout: Layout = WHOLE,
     ) -> tuple[Tensor, KeyValues]:
         query = self.around_self_attention.read(x)
-        update, present = self.self_attention.attend_to_self(query, bias, past, fused)
+        update, present = self.self_attention.attend_to_self(query, bias, past, fused, layout)
         x = self.around_self_attention(x, update, key=fold(key, 0), training=training)
 
-        query = self.around_cross_attention.read(x)
-        update = self.cross_attention.attend(query, memory, memory_bias)
-        x = self.around_cross_attention(x, update, key=fold(key, 1), training=training)
+        if memory is not None:
+            query = self.around_cross_attention.read(x)
+            update = self.cross_attention.attend(query, memory, memory_bias)
+            x = self.around_cross_attention(x, update, key=fold(key, 1), training=training)
 
         update = self.feed_forward(self.around_feed_forward.read(x))
         return self.around_feed_forward(x, update, key=fold(key, 2), training=training), present

@@ -6,28 +6,24 @@ from typing import Any
 import keras
 from keras import ops
 
+from t2t_keras.config import ModelConfig
 from t2t_keras.layers.base import Shape, Tensor, serializable
 
 
 @serializable
 class TiedEmbedding(keras.layers.Layer):
-    """One [V, D] table: ids to vectors scaled by √D, and vectors back to logits."""
+    """One [V, D] table: ids to vectors, `scaled` by √D, and vectors back to logits."""
 
-    def __init__(self, vocab_size: int, d_model: int, **kwargs: Any) -> None:
+    def __init__(self, vocab_size: int, d_model: int, scaled: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.vocab_size = vocab_size
-        self.d_model = d_model
+        self.vocab_size, self.d_model, self.scaled = vocab_size, d_model, scaled
 
     def build(self, input_shape: Shape) -> None:
-        self.table = self.add_weight(
-            shape=(self.vocab_size, self.d_model),
-            initializer=keras.initializers.RandomNormal(stddev=self.d_model**-0.5),
-            name="table",
-            autocast=False,  # A lookup casts its few rows, not the table.
-        )
+        self.table = self._new_table("table")
 
     def call(self, ids: Tensor) -> Tensor:
-        return ops.cast(self.rows(ids) * math.sqrt(self.d_model), self.compute_dtype)
+        scale = math.sqrt(self.d_model) if self.scaled else 1.0
+        return ops.cast(self.rows(ids) * scale, self.compute_dtype)
 
     def rows(self, ids: Tensor) -> Tensor:
         flat = ops.reshape(ops.cast(ids, "int32"), (-1,))  # As TFLite's int8 lookup needs them.
@@ -35,9 +31,52 @@ class TiedEmbedding(keras.layers.Layer):
 
     def logits(self, x: Tensor) -> Tensor:
         """[..., D] to float32 [..., V]."""
-        table = ops.cast(self.table, self.compute_dtype)
+        table, bias = self._output_layer()
+        table = ops.cast(table, self.compute_dtype)
         flat = ops.matmul(ops.reshape(x, (-1, self.d_model)), ops.transpose(table))
-        return ops.reshape(ops.cast(flat, "float32"), (*ops.shape(x)[:-1], self.vocab_size))
+        flat = ops.cast(flat, "float32") if bias is None else ops.cast(flat, "float32") + bias
+        return ops.reshape(flat, (*ops.shape(x)[:-1], self.vocab_size))
+
+    def _output_layer(self) -> tuple[Tensor, Tensor | None]:
+        """The [V, D] matrix and the [V] bias that make the logits."""
+        return self.table, None
+
+    def _new_table(self, name: str) -> Tensor:
+        return self.add_weight(
+            shape=(self.vocab_size, self.d_model),
+            initializer=keras.initializers.RandomNormal(stddev=self.d_model**-0.5),
+            name=name,
+            autocast=False,  # A lookup casts its few rows, not the table.
+        )
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape, self.d_model)
+
+
+class _BiasedEmbedding(TiedEmbedding):
+    """Marian's: the tied output layer has a bias."""
+
+    def build(self, input_shape: Shape) -> None:
+        super().build(input_shape)
+        self.bias = self.add_weight(
+            shape=(self.vocab_size,), initializer="zeros", name="output_bias", autocast=False
+        )
+
+    def _output_layer(self) -> tuple[Tensor, Tensor | None]:
+        return self.table, self.bias
+
+
+class _UntiedEmbedding(TiedEmbedding):
+    """Flan-T5's: the output layer has a table of its own."""
+
+    def build(self, input_shape: Shape) -> None:
+        super().build(input_shape)
+        self.output_table = self._new_table("output_table")
+
+    def _output_layer(self) -> tuple[Tensor, Tensor | None]:
+        return self.output_table, None
+
+
+def embedding_of(config: ModelConfig, vocab_size: int, **options: Any) -> TiedEmbedding:
+    kinds = {"tied": TiedEmbedding, "tied_with_bias": _BiasedEmbedding, "untied": _UntiedEmbedding}
+    return kinds[config.output](vocab_size, config.d_model, config.scale_embeddings, **options)

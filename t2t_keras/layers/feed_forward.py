@@ -1,5 +1,6 @@
 """The position-wise feed-forward network: section 3.3 of the paper."""
 
+import functools
 from typing import Any
 
 import keras
@@ -8,13 +9,21 @@ from keras import ops
 from t2t_keras.layers.base import Shape, Tensor, serializable
 from t2t_keras.layers.linear import Linear
 
+_ACTIVATIONS = {
+    "relu": ops.relu,
+    "swish": ops.silu,
+    "gelu": functools.partial(ops.gelu, approximate=False),
+    "gelu_tanh": functools.partial(ops.gelu, approximate=True),
+}
+
 
 @serializable
 class FeedForward(keras.layers.Layer):
-    """Equation 2: max(0, xW₁ + b₁)W₂ + b₂."""
+    """Equation 2: max(0, xW₁ + b₁)W₂ + b₂, or the same with another activation."""
 
-    def __init__(self, d_model: int, d_ff: int, **kwargs: Any) -> None:
+    def __init__(self, d_model: int, d_ff: int, activation: str = "relu", **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.activation = _ACTIVATIONS[activation]
         self.inner = keras.layers.Dense(d_ff, dtype=self.dtype_policy, name="inner")
         self.outer = keras.layers.Dense(d_model, dtype=self.dtype_policy, name="outer")
 
@@ -23,5 +32,23 @@ class FeedForward(keras.layers.Layer):
         self.outer.build((None, self.inner.units))
 
     def call(self, x: Tensor) -> Tensor:
-        hidden = ops.relu(Linear.of(self.inner)(x))
-        return ops.reshape(Linear.of(self.outer)(hidden), ops.shape(x))
+        return ops.reshape(Linear.of(self.outer)(self._hidden(x)), ops.shape(x))
+
+    def _hidden(self, x: Tensor) -> Tensor:
+        return self.activation(Linear.of(self.inner)(x))
+
+
+@serializable
+class GatedFeedForward(FeedForward):
+    """A second projection multiplies the hidden units: Shazeer, 2020."""
+
+    def __init__(self, d_model: int, d_ff: int, activation: str = "relu", **kwargs: Any) -> None:
+        super().__init__(d_model, d_ff, activation, **kwargs)
+        self.gate = keras.layers.Dense(d_ff, dtype=self.dtype_policy, name="gate")
+
+    def build(self, input_shape: Shape) -> None:
+        super().build(input_shape)
+        self.gate.build((None, self.outer.units))
+
+    def _hidden(self, x: Tensor) -> Tensor:
+        return super()._hidden(x) * Linear.of(self.gate)(x)

@@ -1,10 +1,11 @@
-"""Layer normalisation: Ba et al., 2016."""
+"""Layer normalisation, of Ba et al., 2016, and its variant without a mean."""
 
 from typing import Any
 
 import keras
 from keras import ops
 
+from t2t_keras.config import ModelConfig
 from t2t_keras.layers.base import Shape, Tensor, serializable
 
 
@@ -29,3 +30,25 @@ class LayerNorm(keras.layers.Layer):
         return ops.cast(
             centred * ops.rsqrt(variance + self.epsilon) * gamma + beta, self.compute_dtype
         )
+
+
+@serializable
+class RMSNorm(keras.layers.Layer):
+    """γ·x/√mean(x²) over the last axis, in float32: Zhang and Sennrich, 2019."""
+
+    def __init__(self, epsilon: float = 1e-6, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.epsilon = epsilon
+
+    def build(self, input_shape: Shape) -> None:
+        width = input_shape[-1:]
+        self.gamma = self.add_weight(shape=width, initializer="ones", name="gamma", autocast=False)
+
+    def call(self, x: Tensor) -> Tensor:
+        x = ops.cast(x, "float32")
+        scale = ops.rsqrt(ops.mean(ops.square(x), axis=-1, keepdims=True) + self.epsilon)
+        return ops.cast(x * scale * ops.cast(self.gamma, "float32"), self.compute_dtype)
+
+
+def norm_of(config: ModelConfig, **options: Any) -> keras.layers.Layer:
+    return (RMSNorm if config.norm_kind == "rms" else LayerNorm)(config.norm_epsilon, **options)

@@ -1,4 +1,4 @@
-"""Positional encoding: section 3.5 of the paper."""
+"""Positional encoding: section 3.5 of the paper, and T5's relative positions."""
 
 from typing import Any
 
@@ -6,20 +6,37 @@ import keras
 import numpy as np
 from keras import ops
 
+from t2t_keras.config import ModelConfig
+from t2t_keras.errors import UserError
 from t2t_keras.layers.base import Shape, Tensor, serializable
 
 
-@serializable
-class Sinusoids(keras.layers.Layer):
-    """Positions [...] to [..., D]: at pos/10000^(2i/D), a sine in 2i and a cosine in 2i + 1."""
+class Positions(keras.layers.Layer):
+    """Tells a stack where its tokens are, through their embeddings or through attention."""
 
-    def __init__(self, d_model: int, **kwargs: Any) -> None:
+    def _added_to(self, x: Tensor, positions: Tensor) -> Tensor:
+        return x + self(positions)
+
+    def _added_to_bias(self, bias: Tensor, distances: Tensor) -> Tensor:
+        return bias
+
+
+@serializable
+class Sinusoids(Positions):
+    """Positions [...] to [..., D]: at pos/10000^(2i/D), a sine in 2i and a cosine in 2i + 1.
+
+    With `halves`, as in Marian, the sines come first and then the cosines.
+    """
+
+    def __init__(self, d_model: int, halves: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.d_model = d_model
+        self.d_model, self.halves = d_model, halves
         self.built = True
 
     def call(self, positions: Tensor) -> Tensor:
         dimensions = np.arange(self.d_model)
+        if self.halves:
+            dimensions = np.concatenate([dimensions[::2], dimensions[1::2]])
         frequencies = (10_000.0 ** -(dimensions // 2 * 2 / self.d_model)).astype("float32")
         angles = ops.expand_dims(ops.cast(positions, "float32"), -1) * frequencies
         encoding = ops.where(dimensions % 2 == 0, ops.sin(angles), ops.cos(angles))
@@ -27,3 +44,78 @@ class Sinusoids(keras.layers.Layer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape, self.d_model)
+
+
+@serializable
+class LearnedPositions(Positions):
+    """Positions [...], each below `max_length`, to their own rows [..., D] of a table Wₚ."""
+
+    def __init__(self, max_length: int, d_model: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.max_length, self.d_model = max_length, d_model
+
+    def build(self, input_shape: Shape) -> None:
+        self.table = self.add_weight(
+            shape=(self.max_length, self.d_model),
+            initializer=keras.initializers.RandomNormal(stddev=self.d_model**-0.5),
+            name="table",
+        )
+
+    def call(self, positions: Tensor) -> Tensor:
+        length = positions.shape[-1] if len(positions.shape) else None
+        if length and length > self.max_length:
+            raise UserError(
+                f"{length} tokens are over the {self.max_length} learned positions; "
+                "shorten the input, or train with a larger model.max_length or with sinusoids"
+            )
+        return ops.take(self.table, ops.cast(positions, "int32"), axis=0)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (*input_shape, self.d_model)
+
+
+@serializable
+class RelativePositions(Positions):
+    """Distances [B, Q, L] to each head's learned bias [B, H, Q, L]: Raffel et al., 2020.
+
+    Near distances have a bucket each, and far ones share buckets of logarithmic width.
+    """
+
+    def __init__(self, heads: int, buckets: int, farthest: int, masked: bool, **kwargs: Any):
+        super().__init__(**kwargs)
+        self.heads, self.buckets, self.farthest, self.masked = heads, buckets, farthest, masked
+
+    def build(self, input_shape: Shape) -> None:
+        self.table = self.add_weight(
+            shape=(self.buckets, self.heads), initializer="zeros", name="table"
+        )
+
+    def call(self, distances: Tensor) -> Tensor:
+        by_distance = ops.take(self.table, self._bucket_of_each_distance(), axis=0)
+        places = ops.clip(ops.cast(distances, "int32"), -self.farthest, self.farthest)
+        return ops.transpose(ops.take(by_distance, places + self.farthest, axis=0), (0, 3, 1, 2))
+
+    def _bucket_of_each_distance(self) -> Any:
+        distances = np.arange(-self.farthest, self.farthest + 1)
+        side = self.buckets if self.masked else self.buckets // 2
+        gaps, exact = np.maximum(-distances, 0) if self.masked else np.abs(distances), side // 2
+        share = np.log(np.maximum(gaps, exact) / exact) / np.log(self.farthest / exact)
+        far = np.minimum(exact + np.floor(share * (side - exact) + 1e-6), side - 1)
+        ahead = (distances > 0) & (not self.masked)
+        return (np.where(gaps < exact, gaps, far) + side * ahead).astype("int32")
+
+    def _added_to(self, x: Tensor, positions: Tensor) -> Tensor:
+        return x
+
+    def _added_to_bias(self, bias: Tensor, distances: Tensor) -> Tensor:
+        return bias + self(distances)
+
+
+def positions_of(config: ModelConfig, masked: bool, **options: Any) -> Positions:
+    if config.positions == "learned":
+        return LearnedPositions(config.max_length, config.d_model, **options)
+    if config.positions == "relative":
+        return RelativePositions(
+            config.heads, config.relative_buckets, config.relative_distance, masked, **options
+        )
+    return Sinusoids(config.d_model, halves=config.positions == "sinusoid_halves", **options)

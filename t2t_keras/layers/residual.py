@@ -5,7 +5,7 @@ from typing import Any
 from t2t_keras.config import ModelConfig
 from t2t_keras.layers.base import Configured, Shape, Tensor, serializable
 from t2t_keras.layers.dropout import Dropout
-from t2t_keras.layers.norm import LayerNorm
+from t2t_keras.layers.norm import norm_of
 
 
 @serializable
@@ -17,7 +17,7 @@ class Residual(Configured):
 
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
-        self.norm = LayerNorm(dtype=self.dtype_policy, name="norm")
+        self.norm = norm_of(self.config, dtype=self.dtype_policy, name="norm")
         self.dropout = Dropout(self.config.dropout, dtype=self.dtype_policy, name="dropout")
 
     def build(self, input_shape: Shape) -> None:

@@ -7,42 +7,67 @@ import keras
 from keras import ops
 
 from t2t_keras.config import ModelConfig
-from t2t_keras.layers import DecoderBlock, Dropout, EncoderBlock, Sinusoids
+from t2t_keras.layers import DecoderBlock, Dropout, EncoderBlock
 from t2t_keras.layers.base import Configured, Shape, Tensor, serializable
 from t2t_keras.layers.cache import KeyValues, empty_cache
 from t2t_keras.layers.dropout import fold
+from t2t_keras.layers.layouts import WHOLE, Layout, Neighbourhoods
 from t2t_keras.layers.linear import Linear
-from t2t_keras.layers.masks import causal_bias, padding_bias, visibility_bias
-from t2t_keras.layers.norm import LayerNorm
+from t2t_keras.layers.masks import padding_bias, visibility_bias
+from t2t_keras.layers.norm import norm_of
+from t2t_keras.layers.positions import positions_of
 
 
 class _Stack(Configured, keras.Model):
     """Positions and dropout, then blocks, then the last norm that pre-norm blocks leave undone."""
 
+    _masked: bool  # Whether a position sees only itself and those before it.
+
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
         dtype = self.dtype_policy
-        self.positions = Sinusoids(self.config.d_model, dtype=dtype, name="positions")
+        self.positions = positions_of(self.config, self._masked, dtype=dtype, name="positions")
         self.dropout = Dropout(self.config.dropout, dtype=dtype, name="dropout")
-        last_norm = LayerNorm if self.config.norm == "pre" else keras.layers.Identity
-        self.norm = last_norm(dtype=dtype, name="norm")
+        if self.config.norm == "pre":
+            self.norm = norm_of(self.config, dtype=dtype, name="norm")
+        else:
+            self.norm = keras.layers.Identity(dtype=dtype, name="norm")
 
     def build(self, input_shape: Shape) -> None:
-        for layer in (*self.blocks, self.norm):
+        for layer in (*self.blocks, self.norm, self.positions):
             layer.build(self.activation_shape)
 
     def _blocks(self, kind: type[Configured], count: int) -> list[Any]:
         return [kind(self.config, dtype=self.dtype_policy, name=f"block_{n}") for n in range(count)]
 
     def _placed(self, x: Tensor, key: Tensor | None, training: bool) -> Tensor:
-        x = x + self.positions(ops.arange(ops.shape(x)[1], dtype="int32"))
+        x = self.positions._added_to(x, ops.arange(ops.shape(x)[1], dtype="int32"))
         # Folded as often as the blocks' keys are, which keeps it apart from all of them.
         return self.dropout(x, key=fold(fold(key, 0), 0), training=training)
+
+    def _sight(self, x: Tensor, mask: Tensor | None = None) -> tuple[Layout, Tensor]:
+        """How self-attention groups `x`, and the bias that hides what a query may not see."""
+        radius = self.config.attention_radius
+        layout = Neighbourhoods(x, radius, self._masked) if radius else WHOLE
+        distances = layout.distances(ops.shape(x)[1])
+        visible = ops.cast(distances <= 0, "float32") if self._masked else 1.0
+        if mask is not None or radius:  # A neighbourhood's keys run over both ends of a sentence.
+            real = ops.ones(ops.shape(x)[:2]) if mask is None else ops.cast(mask, "float32")
+            visible *= ops.transpose(layout.keys(ops.expand_dims(real, 2)), (0, 2, 1))
+        return layout, self._bias(visible, distances)
+
+    def _bias(self, visible: Tensor, distances: Tensor) -> Tensor:
+        if radius := self.config.attention_radius:
+            visible *= ops.cast(ops.abs(distances) <= radius, "float32")
+        bias = visibility_bias(visible, self.compute_dtype)
+        return self.positions._added_to_bias(bias, distances)
 
 
 @serializable
 class Encoder(_Stack):
     """Embedded source [B, S, D] and its mask [B, S], true at real tokens, to memory [B, S, D]."""
+
+    _masked = False
 
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
@@ -51,10 +76,10 @@ class Encoder(_Stack):
     def call(
         self, x: Tensor, source_mask: Tensor, key: Tensor | None = None, training: bool = False
     ) -> Tensor:
-        bias = padding_bias(source_mask, self.compute_dtype)
+        layout, bias = self._sight(x, source_mask)
         x = self._placed(x, key, training)
         for n, block in enumerate(self.blocks, start=1):
-            x = block(x, bias, key=fold(key, n), training=training)
+            x = block(x, bias, key=fold(key, n), training=training, layout=layout)
         return self.norm(x)
 
 
@@ -68,7 +93,12 @@ class DecoderState(NamedTuple):
 
 @serializable
 class Decoder(_Stack):
-    """Embedded target [B, T, D], memory [B, S, D] and the source mask [B, S], to [B, T, D]."""
+    """Embedded target [B, T, D], memory [B, S, D] and the source mask [B, S], to [B, T, D].
+
+    With `encoder_layers=0` it is a language model's, and takes the target alone.
+    """
+
+    _masked = True
 
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
@@ -77,18 +107,33 @@ class Decoder(_Stack):
     def call(
         self,
         x: Tensor,
-        memory: Tensor,
-        source_mask: Tensor,
+        memory: Tensor | None = None,
+        source_mask: Tensor | None = None,
         key: Tensor | None = None,
         training: bool = False,
     ) -> Tensor:
-        bias = causal_bias(ops.shape(x)[1], self.compute_dtype)
-        memory_bias = padding_bias(source_mask, self.compute_dtype)
+        return self._read(x, memory, source_mask, key, training)[0]
+
+    def _read(
+        self,
+        x: Tensor,
+        memory: Tensor | None = None,
+        source_mask: Tensor | None = None,
+        key: Tensor | None = None,
+        training: bool = False,
+    ) -> tuple[Tensor, tuple[KeyValues, ...]]:
+        """All positions at once. Each block's keys and values come too, to go on from."""
+        layout, bias = self._sight(x)
         x = self._placed(x, key, training)
+        memory_bias = None if memory is None else padding_bias(source_mask, self.compute_dtype)
+        past = []
         for n, block in enumerate(self.blocks, start=1):
-            remembered = block.cross_attention.remember(memory)
-            x, _ = block(x, bias, remembered, memory_bias, key=fold(key, n), training=training)
-        return self.norm(x)
+            source = None if memory is None else block.cross_attention.remember(memory)
+            x, seen = block(
+                x, bias, source, memory_bias, key=fold(key, n), training=training, layout=layout
+            )
+            past.append(KeyValues(*map(layout.restored_keys, seen)))
+        return self.norm(x), tuple(past)
 
     def start(self, memory: Tensor, source_mask: Tensor) -> DecoderState:
         """The state before the first step."""
@@ -113,12 +158,13 @@ class Decoder(_Stack):
         A sentence's beams stand where its positions do in `call`. They share one memory and one
         cache, which is never reordered: `ancestry` [B, K, L] marks each beam's own tokens in it.
         """
-        bias = visibility_bias(ancestry, self.compute_dtype)
-        x = x + self.positions(position)
+        ancestry = ops.cast(ancestry, "float32")
+        distances = ops.cumsum(ancestry, axis=2) - ops.sum(ancestry, axis=2, keepdims=True)
+        bias = self._bias(ancestry, distances)
+        x = self.positions._added_to(x, position)
         present = []
         for n, block in enumerate(self.blocks):
-            x, seen = block(
-                x, bias, state.memory[n], state.memory_bias, past=state.past[n], fused=fused[n]
-            )
+            source = state.memory[n] if state.memory else None
+            x, seen = block(x, bias, source, state.memory_bias, state.past[n], fused[n])
             present.append(seen)
         return self.norm(x), state._replace(past=tuple(present))

@@ -6,9 +6,10 @@ from typing import Any
 import keras
 
 from t2t_keras.config import ModelConfig
-from t2t_keras.layers import TiedEmbedding
+from t2t_keras.errors import UserError
 from t2t_keras.layers.base import Configured, Tensor, serializable
 from t2t_keras.layers.dropout import fold
+from t2t_keras.layers.embedding import embedding_of
 from t2t_keras.models.stacks import Decoder, DecoderState, Encoder
 
 Step = Callable[[Tensor, Tensor, Tensor, DecoderState], tuple[Tensor, DecoderState]]
@@ -24,10 +25,10 @@ class Transformer(Configured, keras.Model):
 
     def __init__(self, config: ModelConfig, vocab_size: int, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
+        if self.config.is_language_model:
+            raise UserError("encoder_layers=0 describes a LanguageModel; make one of those")
         dtype = self.dtype_policy
-        self.embedding = TiedEmbedding(
-            vocab_size, self.config.d_model, dtype=dtype, name="embedding"
-        )
+        self.embedding = embedding_of(self.config, vocab_size, dtype=dtype, name="embedding")
         self.encoder = Encoder(self.config, dtype=dtype, name="encoder")
         self.decoder = Decoder(self.config, dtype=dtype, name="decoder")
 

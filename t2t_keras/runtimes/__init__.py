@@ -1,23 +1,25 @@
-"""`load`, and the engines that run each kind of model."""
+"""`load` and `load_generator`, and the engines that run each kind of model."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from t2t_keras import startup
-from t2t_keras.errors import UserError, check_choice
-from t2t_keras.formats import (
-    CONFIG,
-    EXTRA_ASSETS,
-    MANIFEST,
-    TFLITE_MODEL,
-    newest_version,
-    read_manifest,
-)
+from t2t_keras.errors import UserError
+from t2t_keras.formats import MANIFEST, check_kind
+from t2t_keras.generator import Generator
 from t2t_keras.pipeline import BATCH_SIZE
+from t2t_keras.runtimes.exported import ExportedEngine, ExportedTextEngine, Predict
+from t2t_keras.runtimes.location import Location, locate
 from t2t_keras.tokenizer import Tokenizer
-from t2t_keras.translator import Engine, Translator
+from t2t_keras.translator import Translator
+
+if TYPE_CHECKING:
+    from t2t_keras.directory import Trained
 
 _MAX_BATCH_SIZE = 4096
+_Engine = TypeVar("_Engine")
 
 # Each engine is imported when it is needed: two of them run without TensorFlow.
 
@@ -39,56 +41,70 @@ def load(
         batch_size: The most sentences searched together, or texts sent in one request.
         timeout: Seconds to wait for each answer from a server.
     """
-    check_choice("precision", precision, ("auto", "float32", "bfloat16", "int8"))
     if not 1 <= batch_size <= _MAX_BATCH_SIZE:
         raise UserError(f"batch_size={batch_size} should be from 1 to {_MAX_BATCH_SIZE}")
-    name = os.fspath(model)
-    if name.startswith(("http://", "https://")):
-        from t2t_keras.runtimes.serving import serving_engine
+    location = locate(model, precision, language_model=False)
+    if location.kind in ("url", "saved_model"):
+        return Translator(ExportedEngine(_predict(location, timeout), batch_size))
+    if location.kind == "tflite" or precision == "int8":
+        from t2t_keras.litert import litert_pipeline
 
-        if precision != "auto":
-            raise UserError("a served model has the precision of its export; leave out --precision")
-        return Translator(serving_engine(name, batch_size, timeout))
-    path = Path(name)
-    names = os.listdir(path) if path.is_dir() else []
-    if CONFIG not in names:
-        version = path / (newest_version(names) or "")
-        if (version / "saved_model.pb").exists() or (version / EXTRA_ASSETS).exists():
-            return Translator(_saved_model(version, precision, batch_size))
-        if TFLITE_MODEL in names or path.suffix == ".tflite":
-            return Translator(
-                _tflite(path / TFLITE_MODEL if names else path, precision, batch_size)
-            )
-    return Translator(_model_directory(name, precision, batch_size))
-
-
-def _model_directory(path: str, precision: str, batch_size: int) -> Engine:
-    startup.import_tensorflow()
+        return Translator(_in_litert(location, lambda *parts: litert_pipeline(*parts, batch_size)))
+    trained = _trained(location.name, precision, language_model=False)
     from t2t_keras.decoding import local_pipeline
+
+    return Translator(local_pipeline(trained, batch_size))
+
+
+def load_generator(
+    model: str | os.PathLike[str], *, precision: str = "auto", timeout: float = 60.0
+) -> Generator:
+    """Opens a language model. The arguments are those of `load`, but `auto` is always float32."""
+    location = locate(model, precision, language_model=True)
+    if location.kind in ("url", "saved_model"):
+        return Generator(ExportedTextEngine(_predict(location, timeout)))
+    if location.kind == "tflite" or precision == "int8":
+        from t2t_keras.litert import litert_text_pipeline
+
+        return Generator(_in_litert(location, litert_text_pipeline, language_model=True))
+    trained = _trained(location.name, precision, language_model=True)
+    from t2t_keras.generation import TextFunctions
+
+    return Generator(TextFunctions(trained).pipeline())
+
+
+def _predict(location: Location, timeout: float) -> Predict:
+    if location.kind == "url":
+        from t2t_keras.runtimes.serving import serving_predict
+
+        return serving_predict(location.name, timeout)
+    startup.import_tensorflow()
+    from t2t_keras.runtimes.saved_model import saved_model_predict
+
+    return saved_model_predict(location.name)
+
+
+def _trained(path: str, precision: str, language_model: bool) -> "Trained":
+    startup.import_tensorflow()
     from t2t_keras.directory import ModelDirectory
 
-    trained = ModelDirectory(path).load("bfloat16" if precision == "bfloat16" else "float32")
-    if precision != "int8":
-        return local_pipeline(trained, batch_size)
-
-    from t2t_keras.export.manifest import manifest_of
-    from t2t_keras.export.tflite import convert
-    from t2t_keras.litert import litert_pipeline
-
-    manifest = manifest_of(trained, precision)
-    return litert_pipeline(convert(trained, precision), manifest, trained.tokenizer, batch_size)
+    directory = ModelDirectory(path)
+    check_kind(path, directory.read_config().model.is_language_model, wanted=language_model)
+    return directory.load("bfloat16" if precision == "bfloat16" else "float32")
 
 
-def _saved_model(path: Path, precision: str, batch_size: int) -> Engine:
-    startup.import_tensorflow()
-    from t2t_keras.runtimes.saved_model import saved_model_engine
+def _in_litert(
+    location: Location,
+    engine: Callable[[bytes, Any, Tokenizer], _Engine],
+    language_model: bool = False,
+) -> _Engine:
+    if location.kind == "directory":
+        trained = _trained(location.name, "float32", language_model)
+        from t2t_keras.export.manifest import manifest_of
+        from t2t_keras.export.tflite import convert
 
-    _check_precision(path, read_manifest(path / EXTRA_ASSETS / MANIFEST)["precision"], precision)
-    return saved_model_engine(path, batch_size)
-
-
-def _tflite(file: Path, precision: str, batch_size: int) -> Engine:
-    from t2t_keras.litert import litert_pipeline
+        return engine(convert(trained, "int8"), manifest_of(trained, "int8"), trained.tokenizer)
+    file = Path(location.name)
 
     def read(name: str) -> bytes:
         try:
@@ -96,15 +112,8 @@ def _tflite(file: Path, precision: str, batch_size: int) -> Engine:
         except OSError as error:
             raise UserError(f"cannot read {error.filename}; copy the whole export again") from None
 
-    content, manifest = read(file.name), read_manifest(file.with_name(MANIFEST))
-    _check_precision(file, manifest["precision"], precision)
-    tokenizer = Tokenizer.from_files(read, origin=str(file.parent))
+    content, tokenizer = read(file.name), Tokenizer.from_files(read, origin=str(file.parent))
     try:
-        return litert_pipeline(content, manifest, tokenizer, batch_size)
+        return engine(content, location.manifest, tokenizer)
     except (ValueError, RuntimeError, KeyError):
         raise UserError(f"{file} or its {MANIFEST} is damaged; copy the export again") from None
-
-
-def _check_precision(path: Path, exported: str, wanted: str) -> None:
-    if wanted not in ("auto", exported):
-        raise UserError(f"{path} is {exported}, not {wanted}; export again with that --precision")

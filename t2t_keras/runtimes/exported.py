@@ -1,21 +1,21 @@
-"""Calls an export's `translate_with_options` signature, wherever it runs."""
+"""Calls a SavedModel's signatures, wherever it runs."""
 
 import dataclasses
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from t2t_keras.errors import LongSentenceWarning, UserError
+from t2t_keras.generator import Prompting
 from t2t_keras.translator import Request, Translation
 
-SIGNATURE = "translate_with_options"
+# Takes the name of a signature and a list for each input, and gives a list for each output.
+Predict: TypeAlias = Callable[[str, dict[str, list[Any]]], Mapping[str, Sequence[Any]]]
 
 
 @dataclasses.dataclass(frozen=True)
 class ExportedEngine:
-    """`predict` takes and gives one list for each input and output."""
-
-    predict: Callable[[dict[str, list[Any]]], Mapping[str, Sequence[Any]]]
+    predict: Predict
     batch_size: int
 
     def __call__(self, texts: list[str], request: Request) -> list[list[Translation]]:
@@ -26,10 +26,32 @@ class ExportedEngine:
         for start in range(0, len(texts), self.batch_size):
             rows = by_length[start : start + self.batch_size]
             inputs = {name: [value] * len(rows) for name, value in options.items()}
-            outputs = self.predict({**inputs, "text": [texts[row] for row in rows]})
+            inputs["text"] = [texts[row] for row in rows]
+            outputs = self.predict("translate_with_options", inputs)
             for index, row in enumerate(rows):
                 results[row] = _ranked({name: outputs[name][index] for name in outputs}, texts[row])
         return results
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportedTextEngine:
+    """A language model's. A signature answers once, so its stream is one piece."""
+
+    predict: Predict
+
+    def stream(self, prompt: str, options: Prompting) -> Iterator[str]:
+        inputs = {**dict(options), "text": prompt, "max_tokens": options.max_tokens or -1}
+        yield self._one_row("generate_with_options", inputs)["continuation"]
+
+    def score(self, text: str) -> tuple[float, int]:
+        output = self._one_row("score", {"text": text})
+        return output["log_prob"], output["tokens"]
+
+    def _one_row(self, signature: str, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        outputs = self.predict(signature, {name: [value] for name, value in inputs.items()})
+        if error := outputs["error"][0]:
+            raise UserError(f"the export refused {inputs['text'][:40]!r}: {error}")
+        return {name: rows[0] for name, rows in outputs.items()}
 
 
 def _ranked(output: Mapping[str, Any], text: str) -> list[Translation]:

@@ -1,6 +1,5 @@
 """Runs an exported SavedModel in this process."""
 
-from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -8,22 +7,22 @@ import tensorflow_text  # noqa: F401  It registers the ops that the export uses.
 from google.protobuf.message import DecodeError
 
 from t2t_keras.errors import UserError
-from t2t_keras.runtimes.exported import SIGNATURE, ExportedEngine
+from t2t_keras.runtimes.exported import Predict
 from t2t_keras.startup import native_logs_hidden
 
 
-def saved_model_engine(path: Path, batch_size: int) -> ExportedEngine:
+def saved_model_predict(path: str) -> Predict:
     try:
         with native_logs_hidden():
-            loaded = tf.saved_model.load(str(path))
+            loaded = tf.saved_model.load(path)
     except (OSError, ValueError, IndexError, RuntimeError, DecodeError, tf.errors.OpError):
         raise UserError(f"{path} is incomplete or damaged; copy the whole export again") from None
 
-    def predict(inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        outputs = loaded.signatures[SIGNATURE](**{k: tf.constant(v) for k, v in inputs.items()})
+    def predict(signature: str, inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        outputs = loaded.signatures[signature](**{k: tf.constant(v) for k, v in inputs.items()})
         return {name: _plain(tensor.numpy().tolist()) for name, tensor in outputs.items()}
 
-    return ExportedEngine(predict, batch_size)
+    return predict
 
 
 def _plain(value: Any) -> Any:

@@ -7,7 +7,7 @@ import requests
 from urllib3.util import Retry
 
 from t2t_keras.errors import UserError, one_line
-from t2t_keras.runtimes.exported import SIGNATURE, ExportedEngine
+from t2t_keras.runtimes.exported import Predict
 
 _MODEL_URL = re.compile(r"https?://[^/]+/(.*/)?v1/models/[^/:]+(/(versions|labels)/[^/:]+)?")
 # Translating twice does no harm, so a POST may be repeated. Serving answers 503 when its queue
@@ -22,7 +22,7 @@ _RETRY = Retry(
 )
 
 
-def serving_engine(url: str, batch_size: int, timeout: float) -> ExportedEngine:
+def serving_predict(url: str, timeout: float) -> Predict:
     url = url.removesuffix("/").removesuffix(":predict")
     shown = re.sub(r"//[^/]*@", "//", url)  # Without any password.
     if not _MODEL_URL.fullmatch(url):
@@ -32,15 +32,15 @@ def serving_engine(url: str, batch_size: int, timeout: float) -> ExportedEngine:
     session = requests.Session()
     session.mount(url, requests.adapters.HTTPAdapter(max_retries=_RETRY))
 
-    def predict(inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        body = {"signature_name": SIGNATURE, "inputs": inputs}
+    def predict(signature: str, inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        body = {"signature_name": signature, "inputs": inputs}
         try:
             response = session.post(f"{url}:predict", json=body, timeout=timeout)
         except requests.RequestException as error:
             raise UserError(_unreachable(shown, error, timeout)) from None
         return _outputs(shown, response)
 
-    return ExportedEngine(predict, batch_size)
+    return predict
 
 
 def _unreachable(url: str, error: BaseException, timeout: float) -> str:
@@ -57,7 +57,7 @@ def _outputs(url: str, response: requests.Response) -> dict[str, list[Any]]:
     except (ValueError, TypeError):
         answer = {}
     outputs = answer.get("outputs")
-    if response.ok and isinstance(outputs, dict) and "translations" in outputs:
+    if response.ok and isinstance(outputs, dict) and "error" in outputs:
         return outputs
     cause = one_line(answer.get("error") or response.text)
     raise UserError(f"{url} answered {response.status_code}: {cause}")

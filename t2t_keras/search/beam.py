@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import tensorflow as tf
 
+from t2t_keras.search.loops import growing_loop
 from t2t_keras.search.top_k import top_k
 
 # (newest tokens [B, K], their position, ancestry [B, K, L], state) -> (logits [B, K, V], state).
@@ -67,7 +68,7 @@ class BeamSearch:
         """The best outputs of 1 to `limits` [B] tokens, never the end token alone."""
 
         def until_one_is_done(position: tf.Tensor, sentences: _Sentences) -> Any:
-            return _loop(
+            return growing_loop(
                 lambda _, sentences: ~tf.reduce_any(sentences.done),
                 lambda position, sentences: (position + 1, self._grow(step, position, sentences)),
                 (position, sentences),
@@ -81,7 +82,7 @@ class BeamSearch:
 
         sentences = self._start(state, limits)
         no_results = _select((sentences.rows, sentences.finished), _indices(sentences.done))
-        _, _, (rows, best) = _loop(
+        _, _, (rows, best) = growing_loop(
             lambda _, sentences, results: tf.size(sentences.rows) > 0,
             set_aside,
             (tf.constant(0), sentences, no_results),
@@ -166,15 +167,3 @@ def _select(tensors: Any, indices: tf.Tensor, axis: int = 0) -> Any:
 
 def _indices(mask: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)
-
-
-def _loop(condition: Callable[..., Any], body: Callable[..., Any], values: Any) -> Any:
-    """A while loop in which sentences may go, and axes that start with length 0 or 1 may grow."""
-
-    def relaxed(tensor: tf.Tensor) -> tf.TensorShape:
-        sizes = enumerate(tensor.shape)
-        return tf.TensorShape(
-            [size if axis and size and size > 1 else None for axis, size in sizes]
-        )
-
-    return tf.while_loop(condition, body, values, tf.nest.map_structure(relaxed, values))

@@ -14,6 +14,7 @@ from t2t_keras.data.batches import Batch, Feed
 from t2t_keras.data.corpus import Pair
 from t2t_keras.data.plan import Plan
 from t2t_keras.data.store import Store
+from t2t_keras.data.windows import Windows
 from t2t_keras.directory import ModelDirectory, build_model
 from t2t_keras.errors import UserError
 from t2t_keras.training.checkpoints import Checkpoints
@@ -24,7 +25,7 @@ from t2t_keras.training.schedule import Schedule
 from t2t_keras.training.selection import Selection
 from t2t_keras.training.state import RunState
 from t2t_keras.training.step import POLICIES, TrainStep, micro_batches
-from t2t_keras.training.validation import Validator
+from t2t_keras.training.validation import validator_of
 from t2t_keras.weights import named_weights, values_of
 
 
@@ -37,14 +38,16 @@ class Loop:
         config: Config,
         cluster: Cluster,
         store: Store,
-        plan: Plan,
-        valid: list[Pair],
+        plan: Plan | Windows,
+        valid: list[Pair] | str,
+        first_weights: ModelDirectory | None,
     ) -> None:
         self._directory, self._cluster = directory, cluster
         self._config = training = config.training
         tokenizer = directory.read_tokenizer()
         shards = cluster.replicas * micro_batches(training, cluster.replicas)
-        self._feed = Feed(store, plan, tokenizer, shards, bool(training.fixed_shapes))
+        rows = plan if isinstance(plan, Windows) else store
+        self._feed = Feed(rows, plan, tokenizer, shards, bool(training.fixed_shapes))
         self._schedule = Schedule(config, plan.batches_per_epoch)
         self._patience = training.patience if valid else None
 
@@ -54,9 +57,11 @@ class Loop:
             self._step = TrainStep(self._model, training, self._feed)
         self._checkpoints = Checkpoints(directory)
         self._state = self._checkpoints.restore(self._step.variables) or RunState()
+        if first_weights and not self._state.step:
+            first_weights.read_weights(self._model)
         self._saved_at = time.monotonic()
 
-        validator = Validator(config, tokenizer, valid) if valid and cluster.is_chief else None
+        validator = validator_of(config, tokenizer, valid) if valid and cluster.is_chief else None
         self._selection = Selection(directory, validator)
         self._reporter = Reporter(directory / "logs", self._schedule, training.log_every)
 
@@ -149,7 +154,7 @@ class Loop:
     def _finish(self) -> None:
         state = self._state
         if state.out_of_patience(self._patience):
-            log.info(f"Stopping early: no better BLEU since step {state.best.step:,}")
+            log.info(f"Stopping early: no better validation score since step {state.best.step:,}")
         if not state.validations or state.validations[-1].step != state.step:
             self._save()  # First, so that a failure in validation loses no steps.
             self._validate()

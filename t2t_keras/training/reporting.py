@@ -18,6 +18,8 @@ from t2t_keras.training.state import RunState
 from t2t_keras.training.step import Outcome
 from t2t_keras.training.validation import Result
 
+_WORDING = {"bleu": "BLEU {:.2f}", "bits_per_byte": "{:.3f} bits per byte"}
+
 
 class Reporter:
     """Figures are means since the last log step."""
@@ -75,14 +77,16 @@ class Reporter:
             sums.clear()
 
     def validated(self, step: int, result: Result) -> None:
-        log.info(f"step {step:,}  validation loss {result.loss:.3f}  BLEU {result.bleu:.2f}")
+        scores = "  ".join(_WORDING[name].format(value) for name, value in result.scores.items())
+        log.info(f"step {step:,}  validation loss {result.loss:.3f}  {scores}")
         with self._summaries(step):
-            tf.summary.scalar("valid/loss", result.loss)
-            tf.summary.scalar("valid/bleu", result.bleu)
+            for name, value in {"loss": result.loss, **result.scores}.items():
+                tf.summary.scalar(f"valid/{name}", value)
             table = [("source", "translation", "reference"), *result.samples]
             # TensorBoard reads text as Markdown and HTML.
             cells = [[f"<pre>{html.escape(cell)}</pre>" for cell in row] for row in table]
-            tf.summary.text("valid/samples", cells)
+            if result.samples:
+                tf.summary.text("valid/samples", cells)
 
     def _time_left(self, progress: float) -> str:
         """From the pace since the first call, which spent most of its time compiling."""

@@ -46,11 +46,12 @@ class Selection:
             chosen, weights = averaged, average
             what = f"the average of {len(steps)} checkpoints from step {steps[0]:,} on"
         write_arrays(self._path, weights)
-        score = f", validation BLEU {chosen.bleu:.2f}" if self._validator else ""
+        figure = f"BLEU {chosen.bleu:.2f}" if chosen.bleu else f"loss {chosen.loss:.3f}"
+        score = f", validation {figure}" if self._validator else ""
         log.info(f"Finished: {self._path} holds {what}{score}")
 
     def _scored(self, weights: Arrays, step: int) -> tuple[Validated, Result | None]:
         if self._validator is None:
             return Validated(step), None
         result = self._validator(weights)
-        return Validated(step, result.bleu, result.loss), result
+        return Validated(step, result.scores.get("bleu", 0.0), result.loss), result

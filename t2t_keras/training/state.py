@@ -16,7 +16,7 @@ class Validated(NamedTuple):
 
     @property
     def merit(self) -> tuple[float, float, int]:
-        """BLEU decides. The loss breaks ties, such as those at 0 early in a run."""
+        """BLEU decides. The loss breaks ties, as at 0 early in a run, or in a language model."""
         return self.bleu, -self.loss, self.step
 
 

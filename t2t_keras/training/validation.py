@@ -1,8 +1,9 @@
-"""Scores weights on the validation pairs, with a float32 copy of the model on one device."""
+"""Scores weights on the validation data, with a float32 copy of the model on one device."""
 
+import math
 import warnings
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import tensorflow as tf
 
@@ -15,6 +16,8 @@ from t2t_keras.decoding import local_pipeline
 from t2t_keras.directory import Trained, build_model
 from t2t_keras.errors import LongSentenceWarning
 from t2t_keras.evaluation import score
+from t2t_keras.generation import TextFunctions
+from t2t_keras.generator import Generator
 from t2t_keras.tokenizer import Tokenizer
 from t2t_keras.training.loss import summed_losses
 from t2t_keras.translator import Translator
@@ -25,12 +28,33 @@ _SAMPLES = 5
 
 
 class Result(NamedTuple):
-    bleu: float
     loss: float  # Per token, without smoothing.
+    scores: dict[str, float]  # `bleu`, or `bits_per_byte`.
     samples: list[tuple[str, str, str]]  # Source, translation and reference.
 
 
-class Validator:
+Validator: TypeAlias = Callable[[Arrays], Result]
+
+
+def validator_of(config: Config, tokenizer: Tokenizer, valid: Sequence[Pair] | str) -> Validator:
+    if isinstance(valid, str):
+        return _text_validator(config, tokenizer, valid)
+    return _PairValidator(config, tokenizer, valid)
+
+
+def _text_validator(config: Config, tokenizer: Tokenizer, text: str) -> Validator:
+    model = build_model(config, tokenizer)
+    generator = Generator(TextFunctions(Trained(config, tokenizer, model)).pipeline())
+
+    def validate(weights: Arrays) -> Result:
+        assign(named_weights(model), weights, origin="a checkpoint")
+        scores = generator.score(text)
+        return Result(math.log(scores.perplexity), {"bits_per_byte": scores.bits_per_byte}, [])
+
+    return validate
+
+
+class _PairValidator:
     def __init__(self, config: Config, tokenizer: Tokenizer, pairs: Sequence[Pair]) -> None:
         self._sources, self._references = zip(*pairs, strict=True)
         model = build_model(config, tokenizer)
@@ -55,7 +79,7 @@ class Validator:
         with warnings.catch_warnings(action="ignore", category=LongSentenceWarning):
             translations = self._translator.translate(self._sources)
         samples = list(zip(self._sources, translations, self._references, strict=True))[:_SAMPLES]
-        return Result(score(translations, self._references).bleu, loss, samples)
+        return Result(loss, {"bleu": score(translations, self._references).bleu}, samples)
 
 
 def _lengths(pair: tuple[Sequence[int], Sequence[int]]) -> tuple[int, int]:

@@ -9,11 +9,14 @@ import pytest
 from t2t_keras import layers, models
 from t2t_keras.config import ModelConfig
 from t2t_keras.layers.cache import KeyValues
-from t2t_keras.layers.norm import LayerNorm
+from t2t_keras.layers.norm import LayerNorm, RMSNorm
 from t2t_keras.layers.residual import Residual
 from tests.support import randomized
 
 CONFIG = ModelConfig(encoder_layers=2, decoder_layers=1, d_model=8, d_ff=12, heads=2, norm="pre")
+GPT_LIKE = CONFIG.model_copy(
+    update={"encoder_layers": 0, "positions": "learned", "attention": "additive", "gated": True}
+)
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(2, 3, 8)).astype("float32")
 HEADS = RANDOM.normal(size=(2, 2, 3, 4)).astype("float32")
@@ -24,12 +27,15 @@ CASES = {
     layers.Dropout: ((0.1,), [X]),
     layers.EncoderBlock: ((CONFIG,), [X, BIAS]),
     layers.FeedForward: ((8, 12), [X]),
+    layers.LearnedPositions: ((6, 8), [IDS]),
     layers.Sinusoids: ((8,), [IDS]),
     layers.TiedEmbedding: ((6, 8), [IDS]),
     LayerNorm: ((), [X]),
+    RMSNorm: ((), [X]),
     Residual: ((CONFIG,), [X, X]),
     models.Encoder: ((CONFIG,), [X, MASK]),
     models.Decoder: ((CONFIG,), [X, X, MASK]),
+    models.LanguageModel: ((GPT_LIKE, 6), [IDS]),
     models.Transformer: (
         (CONFIG, 6),
         [{"source_ids": IDS, "source_mask": MASK, "target_ids": IDS}],
@@ -82,5 +88,7 @@ def test_mixed_precision_keeps_float32_weights_and_nearly_the_result(kind, dtype
     (full, inputs), (mixed, _) = made(kind), made(kind, dtype=f"mixed_{dtype}")
     assert {weight.dtype for weight in mixed.weights} <= {"float32"}
     result = output(mixed, inputs)
-    assert result.dtype == ("float32" if kind is models.Transformer else dtype)
+    assert result.dtype == (
+        "float32" if kind in (models.Transformer, models.LanguageModel) else dtype
+    )
     np.testing.assert_allclose(np.float32(result), output(full, inputs), atol=0.15, rtol=0.05)

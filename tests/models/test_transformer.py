@@ -17,14 +17,23 @@ TARGET = np.array([[0, 4, 4, 1], [0, 9, 0, 3]])
 INPUTS = {"source_ids": SOURCE, "source_mask": MASK, "target_ids": TARGET}
 
 
-@pytest.fixture(params=[{"norm": "post"}, {"norm": "pre", "d_k": 2, "d_v": 5}], ids=str)
-def model(request):
-    model = Transformer(ModelConfig(**SHAPE, **request.param), vocab_size=10)
+VARIANTS = [
+    {"norm": "post"},
+    {"norm": "pre", "d_k": 2, "d_v": 5},
+    {"attention": "additive", "heads": 1},
+    {"attention_radius": 2, "positions": "learned"},
+]
+
+
+def built(variant):
+    model = Transformer(ModelConfig(**{**SHAPE, **variant}), vocab_size=10)
     model.build()
     return randomized(model)
 
 
-def test_logits_are_the_papers(model):
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_logits_are_the_papers(variant):
+    model = built(variant)
     for row, logits in enumerate(model(INPUTS)):
         source = SOURCE[row][MASK[row]]
         expected = paper.transformer(paper.weights_of(model), model.config, source, TARGET[row])
@@ -32,8 +41,11 @@ def test_logits_are_the_papers(model):
 
 
 @pytest.mark.filterwarnings("ignore:You are using a softmax")  # The first step has one key.
-def test_cached_steps_equal_full_decoding_as_beams_branch_and_die(model):
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize(
+    "variant", [*VARIANTS, {"positions": "relative", "attention_radius": 3}], ids=str
+)
+def test_cached_steps_equal_full_decoding_as_beams_branch_and_die(variant):
+    model, random = built(variant), np.random.default_rng(0)
     step, state = model.start_decoding(SOURCE, MASK)
     rows = np.arange(2)[:, None]
     histories, ancestry = np.zeros((2, 1, 0), int), np.zeros((2, 1, 0), "float32")
@@ -47,6 +59,13 @@ def test_cached_steps_equal_full_decoding_as_beams_branch_and_die(model):
         for beam in range(beams):
             full = model({**INPUTS, "target_ids": histories[:, beam]})[:, -1]
             np.testing.assert_allclose(logits[:, beam], full, atol=1e-4)
+
+
+def test_sinusoids_take_any_length_and_learned_positions_name_their_limit():
+    long = {**INPUTS, "target_ids": np.ones((2, 9), int)}
+    assert built({"max_length": 8})(long).shape == (2, 9, 10)
+    with pytest.raises(ValueError, match="9 tokens are over the 8 learned positions"):
+        built({"max_length": 8, "positions": "learned"})(long)
 
 
 def test_it_learns_to_reverse_with_plain_compile_and_fit():

@@ -106,7 +106,7 @@ def double(path):
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     try:
-        with model.session, http_server(model.rest) as url:
+        with contextlib.closing(model.session), http_server(model.rest) as url:
             yield url, f"127.0.0.1:{port}"
     finally:
         server.stop(grace=None)

@@ -1,0 +1,32 @@
+"""Reads a Marian (OPUS-MT), T5 or Flan-T5 model into a model directory.
+
+t2t-import --pretrained=Helsinki-NLP/opus-mt-en-de --model_dir=opus
+t2t-import --pretrained=google-t5/t5-small --model_dir=t5 \\
+  --source_prefix="translate English to German: "
+"""
+
+from typing import NoReturn
+
+from absl import flags
+
+import t2t_keras
+from t2t_keras.bin import command
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("pretrained", None, "A name on Hugging Face, or a folder.", FLAGS)
+flags.DEFINE_string("model_dir", None, "A new or empty folder to write.", FLAGS)
+flags.DEFINE_string("source_prefix", "", "Stored, and put before every sentence.", FLAGS)
+
+
+def _import() -> None:
+    command.require(FLAGS, "pretrained", "model_dir")
+    t2t_keras.import_model(FLAGS.pretrained, FLAGS.model_dir, source_prefix=FLAGS.source_prefix)
+    print(FLAGS.model_dir)
+
+
+def main() -> NoReturn:
+    command.run(_import, FLAGS, __doc__)
+
+
+if __name__ == "__main__":
+    main()

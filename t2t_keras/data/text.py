@@ -1,0 +1,94 @@
+"""Plain text for a language model. Every character counts, so line ends stay as they are."""
+
+import codecs
+import dataclasses
+import itertools
+import random
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+from t2t_keras.config import Corpus
+from t2t_keras.data.lines import opened
+from t2t_keras.errors import UserError
+from t2t_keras.translator import check_texts
+
+Text: TypeAlias = Corpus | Sequence[str]
+
+_BLOCK = 16_000  # Characters. Even at four tokens each, a block fits the store's index.
+# With the breaks before it, since SentencePiece would strip those after it.
+_LINE = re.compile(r"[\r\n]{0,8}[^\r\n]{1,500}")
+
+
+def name_of_text(text: Text) -> str:
+    return " and ".join(text.text) if isinstance(text, Corpus) else "the list of texts"
+
+
+def read_text(text: Text) -> Iterator[str]:
+    """All of `text`, in blocks that end before a word where one starts nearby."""
+    if isinstance(text, Corpus):
+        parts = itertools.chain.from_iterable(_decoded(path, text.encoding) for path in text.text)
+    else:
+        parts = itertools.chain(check_texts(text, most_bytes=None))
+    rest = ""
+    for part in parts:
+        rest, start = rest + part, 0
+        while len(rest) - start > _BLOCK:
+            end = max(rest.rfind(space, start + _BLOCK // 2, start + _BLOCK) for space in " \n")
+            end = end if end > 0 else start + _BLOCK
+            yield rest[start:end]
+            start = end
+        rest = rest[start:]
+    if not rest:
+        raise UserError(f"{name_of_text(text)} is empty; it should hold text")
+    yield rest
+
+
+def _decoded(path: str, encoding: str) -> Iterator[str]:
+    remedy = "save the file as plain UTF-8, or name its encoding with --encoding (such as utf-16)"
+    try:
+        b"a".decode(encoding, "ignore")  # Some codecs, such as zip, are not for text.
+        decoder = codecs.getincrementaldecoder(encoding)()
+    except LookupError:
+        raise UserError(f"{encoding} is not an encoding; try utf-8, utf-16 or cp1252") from None
+    line, mark = 1, "\ufeff"
+    with opened(path) as file:
+        for raw in itertools.chain(iter(lambda: file.read(1 << 16), b""), [b""]):
+            try:
+                part = decoder.decode(raw, final=not raw).removeprefix(mark)
+            except UnicodeError as error:
+                line += raw[: getattr(error, "start", 0)].count(b"\n")
+                raise UserError(
+                    f"{path}, line {line}: not {encoding.upper()} text; {remedy}"
+                ) from None
+            line, mark = line + part.partition("\0")[0].count("\n"), ""
+            if "\0" in part:
+                raise UserError(f"{path}, line {line}: a NUL character; {remedy}")
+            yield part
+
+
+@dataclasses.dataclass(frozen=True)
+class Excerpt:
+    """Some of a text's characters, which can be read again and again."""
+
+    text: Text
+    start: int
+    stop: int
+
+    def __iter__(self) -> Iterator[str]:
+        at = 0
+        for block in read_text(self.text):
+            if part := block[max(0, self.start - at) : max(0, self.stop - at)]:
+                yield part
+            at += len(block)
+
+
+def sample_lines(blocks: Iterable[str], size: int, seed: int) -> list[str]:
+    """Up to `size` lines, evenly drawn. A long line counts as several."""
+    draw = random.Random(seed)
+    parts = (line for block in blocks for line in _LINE.findall(block))
+    sample = list(itertools.islice(parts, size))
+    for count, part in enumerate(parts, start=size + 1):
+        if (place := int(draw.random() * count)) < size:
+            sample[place] = part
+    return sample

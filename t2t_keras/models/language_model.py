@@ -1,0 +1,62 @@
+"""The decoder alone, as in GPT: Radford et al., 2018, equation 2."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+from keras import ops
+
+from t2t_keras.config import ModelConfig
+from t2t_keras.errors import UserError
+from t2t_keras.layers.base import Configured, Tensor, serializable
+from t2t_keras.layers.cache import KeyValues
+from t2t_keras.layers.dropout import fold
+from t2t_keras.layers.embedding import embedding_of
+from t2t_keras.layers.linear import Linear
+from t2t_keras.models.stacks import Decoder, DecoderState
+
+Past = tuple[KeyValues, ...]
+
+
+@serializable
+class LanguageModel(Configured, keras.Model):
+    """Ids [B, T] to the logits [B, T, V] of each next token: softmax(Blocks(U·Wₑ + Wₚ)·Wₑᵀ)."""
+
+    def __init__(self, config: ModelConfig, vocab_size: int, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        if not self.config.is_language_model:
+            raise UserError("a language model has no encoder; set encoder_layers=0")
+        dtype = self.dtype_policy
+        self.embedding = embedding_of(self.config, vocab_size, dtype=dtype, name="embedding")
+        self.decoder = Decoder(self.config, dtype=dtype, name="decoder")
+
+    def build(self, input_shape: Any = None) -> None:
+        self.embedding.build((None, None))
+        self.decoder.build(self.activation_shape)
+
+    def call(self, ids: Tensor, training: bool = False) -> Tensor:
+        return self.embedding.logits(self.features(ids, training=training))
+
+    def features(self, ids: Tensor, key: Tensor | None = None, training: bool = False) -> Tensor:
+        """The last block's output [B, T, D]. `key` decides the dropout."""
+        return self.decoder(self.embedding(ids), key=fold(key, 1), training=training)
+
+    def _read(self, ids: Tensor) -> tuple[Tensor, Past]:
+        """The logits [B, 1, V] of what follows `ids` [B, T], and the cache to go on from."""
+        x, past = self.decoder._read(self.embedding(ids))
+        return self.embedding.logits(x[:, ops.shape(x)[1] - 1 :]), past
+
+    def _step(
+        self, token: Tensor, position: Tensor, past: Past, fused: Sequence[Linear]
+    ) -> tuple[Tensor, Past]:
+        """`_read` of one more token [B, 1]."""
+        if radius := self.config.attention_radius:
+            first = ops.maximum(0, ops.shape(past[0].keys)[2] - radius)
+            past = keras.tree.map_structure(lambda part: part[:, :, first:], past)
+        everything = ops.ones((1, 1, ops.shape(past[0].keys)[2] + 1))
+        state = DecoderState((), None, past)
+        x, state = self.decoder.step(self.embedding(token), position, everything, state, fused)
+        return self.embedding.logits(x), state.past
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "vocab_size": self.embedding.vocab_size}

@@ -1,0 +1,1 @@
+"""Pictures of a model: its attention, its positions and its training curves."""

@@ -1,0 +1,154 @@
+"""The weights that a model's attention gives to one text."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from t2t_keras import storage
+from t2t_keras.decoding import decoding_function
+from t2t_keras.directory import ModelDirectory, Trained
+from t2t_keras.errors import UserError, check_choice
+from t2t_keras.pictures.figures import attention_figure, save_figure
+from t2t_keras.pictures.labels import START, Labelled, labels_of
+from t2t_keras.pictures.page import attention_page
+from t2t_keras.pipeline import SearchOptions
+from t2t_keras.sentences import normalize
+from t2t_keras.translator import Request, check_texts
+
+_MOST_TOKENS = 256  # A page grows with the square of this.
+
+
+@dataclasses.dataclass(frozen=True)
+class AttentionMaps:
+    """Each array is [layers, heads, queries, keys], and each of its rows sums to 1.
+
+    Row t of `decoder` and `cross` is the step that writes `target_tokens[t]`. The keys of `decoder`
+    are the start token and then the target. A language model has only `decoder`: its text is the
+    target, and it has one more row, the step after the last token.
+    """
+
+    text: str
+    translation: str | None
+    source_tokens: list[str]
+    target_tokens: list[str]
+    encoder: Any | None
+    decoder: Any
+    cross: Any | None
+
+    def save(
+        self, path: str | os.PathLike[str], *, kind: str | None = None, layer: int | None = None
+    ) -> None:
+        """Writes an `.html` page with everything, or a `.png`, `.svg` or `.pdf` picture.
+
+        A picture shows one `kind`: `cross`, `encoder` or `decoder`. It has each layer's mean over
+        its heads, or each head of one `layer`, counted from 1. A page opens at those.
+        """
+        path, maps = os.fspath(path), self._labelled()
+        kind = kind or next(iter(maps))
+        check_choice("kind", kind, maps)
+        if layer is not None and not 1 <= layer <= len(maps[kind].weights):
+            raise UserError(f"layer={layer} should be from 1 to {len(maps[kind].weights)}")
+        lines = [line for line in (self.text, self.translation) if line]
+        if path.lower().endswith((".html", ".htm")):
+            storage.write_bytes(os.path.abspath(path), attention_page(lines, maps, kind, layer))
+        else:
+            save_figure(lambda: attention_figure(lines, maps[kind], layer), path, also=".html, ")
+
+    def _labelled(self) -> dict[str, Labelled]:
+        read = [START, *self.target_tokens][: self.decoder.shape[-1]]
+        source, target = self.source_tokens, self.target_tokens
+        maps = {
+            "cross": Labelled("Encoder-decoder attention", target, source, self.cross),
+            "encoder": Labelled("Encoder self-attention", source, source, self.encoder),
+            "decoder": Labelled("Decoder self-attention", read, read, self.decoder),
+        }
+        return {kind: each for kind, each in maps.items() if each.weights is not None}
+
+
+def attention_maps(
+    model_dir: str | os.PathLike[str], text: str, translation: str | None = None
+) -> AttentionMaps:
+    """The attention that a model directory's model pays to `text`, taken as one sentence.
+
+    A translator is watched as it writes its own translation, or the `translation` that is given.
+    """
+    check_texts([text, translation or ""])
+    trained = ModelDirectory(model_dir).load()
+    if trained.config.model.is_language_model:
+        if translation:
+            raise UserError(f"{model_dir} is a language model; leave out the translation")
+        return _of_language_model(trained, text)
+    return _of_translator(trained, text, translation)
+
+
+def _of_language_model(trained: Trained, text: str) -> AttentionMaps:
+    config, tokenizer, model = trained
+    ids = tokenizer.target.encode([text])[0]
+    _check_length(trained, len(ids) + 1)
+    decoder = _watch(model.decoder, "self_attention")
+    _run(model, [tokenizer.start_id, *ids])
+    weights = _stacked(decoder, len(ids) + 1, config.model.attention_radius)
+    return AttentionMaps(text, None, [], labels_of(ids, tokenizer, "target"), None, weights, None)
+
+
+def _of_translator(trained: Trained, text: str, translation: str | None) -> AttentionMaps:
+    config, tokenizer, model = trained
+    if not normalize(text):
+        raise UserError("the text is empty; give a sentence to translate")
+    source = tokenizer.encode_sources([normalize(text)])[0]
+    _check_length(trained, len(source))
+    if translation:
+        target = [*tokenizer.target.encode([normalize(translation)])[0], tokenizer.end_id]
+        _check_length(trained, len(target))
+    else:
+        options = SearchOptions.of(Request(), config.decoding)
+        target = decoding_function(trained)([source], options).ids[0, 0].numpy().tolist()
+
+    encoder = _watch(model.encoder, "self_attention")
+    decoder, cross = (_watch(model.decoder, f"{kind}_attention") for kind in ("self", "cross"))
+    read = [tokenizer.start_id, *target[:-1]]
+    _run(model, source, [True] * len(source), read)
+    radius = config.model.attention_radius
+    return AttentionMaps(
+        text,
+        normalize(translation or tokenizer.target.decode(target)),
+        labels_of(source, tokenizer, "source"),
+        labels_of(target, tokenizer, "target"),
+        _stacked(encoder, len(source), radius),
+        _stacked(decoder, len(target), radius),
+        _stacked(cross, len(target), radius=None),
+    )
+
+
+def _check_length(trained: Trained, length: int) -> None:
+    if length > (limit := min(_MOST_TOKENS, trained.config.model.max_length)):
+        raise UserError(f"the text has {length:,} tokens, over the limit of {limit}; shorten it")
+
+
+def _watch(stack: Any, name: str) -> list[Any]:
+    """A list that gets each block's weights when the stack next runs."""
+    seen: list[Any] = []
+    for block in stack.blocks:
+        getattr(block, name)._observer = lambda weights: seen.append(weights.numpy())
+    return seen
+
+
+def _run(model: Any, *rows: Sequence[int]) -> None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "You are using a softmax")  # Over a single token.
+        model.features(*(np.array([row]) for row in rows))
+
+
+def _stacked(layers: Sequence[Any], length: int, radius: int | None) -> Any:
+    """Restricted attention's blocks [N, H, Q, L] are laid along the diagonal."""
+    if not radius:
+        return np.concatenate(layers)
+    count, heads, size, span = layers[0].shape
+    whole = np.zeros((len(layers), heads, count * size, (count + 2) * size), np.float32)
+    for start, block in zip(range(0, count * size, size), np.stack(layers, 1), strict=True):
+        whole[:, :, start : start + size, start : start + span] = block
+    return whole[:, :, :length, size : size + length]

@@ -1,0 +1,1 @@
+"""Reads pretrained translators from Hugging Face into ordinary model directories."""

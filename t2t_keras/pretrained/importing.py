@@ -1,0 +1,76 @@
+"""`import_model`: from a pretrained translator to a model directory."""
+
+import dataclasses
+import os
+import uuid
+
+from t2t_keras import storage
+from t2t_keras.arrays import Arrays, write_arrays
+from t2t_keras.config import Config, DecodingConfig
+from t2t_keras.console import log
+from t2t_keras.directory import ModelDirectory
+from t2t_keras.errors import UserError
+from t2t_keras.formats import CONFIG, WEIGHTS
+from t2t_keras.pretrained.description import chosen
+from t2t_keras.pretrained.files import Files
+from t2t_keras.pretrained.marian import read_marian
+from t2t_keras.pretrained.t5 import read_t5
+from t2t_keras.sentences import normalize
+from t2t_keras.tokenizer import Tokenizer
+from t2t_keras.translator import check_texts
+
+_READERS = {"marian": read_marian, "t5": read_t5}
+
+
+def import_model(
+    pretrained: str | os.PathLike[str],
+    model_dir: str | os.PathLike[str],
+    *,
+    source_prefix: str = "",
+) -> None:
+    """Writes a Marian (OPUS-MT), T5 or Flan-T5 model as a model directory.
+
+    Args:
+        pretrained: A name on the Hugging Face Hub, or a folder that `save_pretrained` wrote.
+        model_dir: A new or empty folder.
+        source_prefix: Stored with the model and put before every sentence: T5's task, such as
+            `translate English to German: `, or a language tag, such as `>>fra<<`.
+    """
+    path, files = os.fspath(model_dir).rstrip("/"), Files(os.fspath(pretrained))
+    prefix = normalize(check_texts([source_prefix])[0])
+    if storage.exists(path) and (not storage.is_folder(path) or storage.names_in(path)):
+        raise UserError(f"{path} is in use; give a new or empty folder as --model_dir")
+    model_type = str(files.json("config.json").get("model_type"))
+    shape, tokenizer, weights = chosen(files, "model_type", model_type, _READERS)(files)
+
+    tokenizer = dataclasses.replace(tokenizer, source_prefix=prefix)
+    tokenizer.untagged(prefix)  # It refuses a tag that the model lacks.
+    if tokenizer.room(shape.max_length) < shape.max_length // 2:
+        raise UserError(f"--source_prefix takes over half of {shape.max_length} tokens; shorten it")
+    # Both kinds are meant to be searched with scores divided by about their length.
+    config = Config(model=shape, decoding=DecodingConfig(length_penalty=1.0))
+    _write(path, config, tokenizer, weights)
+
+    log.info(f"Imported {files.name}: {sum(array.size for array in weights.values()):,} parameters")
+    if tokenizer.language_tags and not prefix:
+        log.info(f"Begin each text with a language tag, such as {tokenizer.language_tags[0]}")
+    elif model_type == "t5" and not prefix:
+        log.warning('T5 needs its task, as in --source_prefix="translate English to German: "')
+
+
+def _write(path: str, config: Config, tokenizer: Tokenizer, weights: Arrays) -> None:
+    """All of it or nothing. A folder that exists, which may be a mount point, is kept."""
+    is_new = not storage.exists(path)
+    draft = ModelDirectory(f"{path}.{uuid.uuid4().hex[:8]}{storage.PARTIAL}" if is_new else path)
+    try:
+        write_arrays(draft / WEIGHTS, weights)
+        draft.write_tokenizer(tokenizer)
+        draft.write_config(config)
+        if is_new:
+            storage.rename(draft.path, path)
+    except BaseException:
+        for name in (CONFIG, WEIGHTS, *tokenizer.to_files()):
+            storage.remove(draft / name)
+        if is_new:
+            storage.remove(draft.path)
+        raise

@@ -1,0 +1,145 @@
+"""Marian, in which the OPUS-MT models are trained: Tiedemann and Thottingal, 2020."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+import numpy as np
+from sentencepiece import sentencepiece_model_pb2
+
+from t2t_keras.arrays import Arrays
+from t2t_keras.config import ModelConfig
+from t2t_keras.config.schema import Count
+from t2t_keras.config.validation import validated
+from t2t_keras.layers import Sinusoids
+from t2t_keras.pretrained.description import ACTIVATIONS, Description, chosen, unsupported
+from t2t_keras.pretrained.files import Files
+from t2t_keras.pretrained.tensors import Tensors, under
+from t2t_keras.tokenizer import LANGUAGE_TAG, WORD_MARK, Side, Tokenizer
+
+_Piece = sentencepiece_model_pb2.ModelProto.SentencePiece
+_PROJECTIONS = ["q_proj", "k_proj", "v_proj", "out_proj"]
+_TABLES = [
+    *(
+        f"model.{name}.weight"
+        for name in ("shared", "encoder.embed_tokens", "decoder.embed_tokens")
+    ),
+    "lm_head.weight",
+]
+
+
+class _Marian(Description):
+    eos_token_id: int = 0
+    encoder_layers: Count = 12
+    decoder_layers: Count = 12
+    encoder_ffn_dim: Count = 4096
+    decoder_ffn_dim: Count = 4096
+    encoder_attention_heads: Count = 16
+    decoder_attention_heads: Count = 16
+    max_position_embeddings: Count = 1024
+    activation_function: str = "gelu"
+    dropout: float = 0.1
+    scale_embedding: bool = False
+    share_encoder_decoder_embeddings: Literal[True] = True
+    tie_word_embeddings: Literal[True] = True
+    # OPUS-MT's files spell these out, always with these values.
+    static_position_embeddings: Literal[True] = True
+    normalize_before: Literal[False] = False
+    normalize_embedding: Literal[False] = False
+    add_final_layer_norm: Literal[False] = False
+
+
+def read_marian(files: Files) -> tuple[ModelConfig, Tokenizer, Arrays]:
+    marian = _Marian.of(files)
+    for name in ("ffn_dim", "attention_heads"):
+        if getattr(marian, f"encoder_{name}") != getattr(marian, f"decoder_{name}"):
+            raise unsupported(files, f"a decoder_{name} that differs from encoder_{name}")
+    settings = {
+        "encoder_layers": marian.encoder_layers,
+        "decoder_layers": marian.decoder_layers,
+        "d_model": marian.d_model,
+        "d_ff": marian.encoder_ffn_dim,
+        "heads": marian.encoder_attention_heads,
+        "norm_epsilon": 1e-5,
+        "dropout": marian.dropout,
+        "max_length": marian.max_position_embeddings,
+        "positions": "sinusoid_halves",
+        "activation": chosen(files, "activation_function", marian.activation_function, ACTIVATIONS),
+        "scale_embeddings": marian.scale_embedding,
+        "output": "tied_with_bias",
+    }
+    shape = validated(ModelConfig, settings, origin=files.name)
+    tokenizer, tensors = _tokenizer(files, marian), Tensors(files)
+    weights = {
+        "embedding/table": tensors.take_tied(_TABLES, marian.vocab_size, shape.d_model),
+        "embedding/output_bias": tensors.take("final_logits_bias", 1, marian.vocab_size)[0],
+    }
+    for stack in ("encoder", "decoder"):
+        _check_sinusoids(files, tensors, f"model.{stack}.embed_positions.weight", shape)
+        for n in range(getattr(shape, f"{stack}_layers")):
+            weights |= under(f"{stack}/block_{n}", _block(tensors, stack, n, shape))
+    tensors.check_all_taken()
+    return shape, tokenizer, weights
+
+
+def _check_sinusoids(files: Files, tensors: Tensors, name: str, shape: ModelConfig) -> None:
+    """Some files hold the table that we compute, at times rounded to 16 bits."""
+    if name in tensors:
+        computed = Sinusoids(shape.d_model, halves=True)(np.arange(shape.max_length))
+        if not np.allclose(tensors.take(name, *computed.shape), computed, atol=0.01):
+            raise unsupported(files, f"a {name} that is not the sinusoids")
+
+
+def _block(tensors: Tensors, stack: str, n: int, shape: ModelConfig) -> Arrays:
+    at, narrow, wide = f"model.{stack}.layers.{n}", (shape.d_model,), (shape.d_ff,)
+    weights = under("feed_forward/inner", tensors.take_linear(f"{at}.fc1", narrow, wide, True))
+    weights |= under("feed_forward/outer", tensors.take_linear(f"{at}.fc2", wide, narrow, True))
+    attentions = {"self_attention": "self_attn"}
+    if stack == "decoder":
+        attentions["cross_attention"] = "encoder_attn"
+    for ours, theirs in attentions.items():
+        own = tensors.take_attention(f"{at}.{theirs}.{{}}", _PROJECTIONS, shape, bias=True)
+        weights |= under(ours, own)
+    for ours, theirs in {**attentions, "feed_forward": "final"}.items():
+        for name, part in (("gamma", "weight"), ("beta", "bias")):
+            tensor = tensors.take(f"{at}.{theirs}_layer_norm.{part}", *narrow)
+            weights[f"around_{ours}/norm/{name}"] = tensor
+    return weights
+
+
+def _tokenizer(files: Files, marian: _Marian) -> Tokenizer:
+    if files.json("tokenizer_config.json", optional=True).get("separate_vocabs"):
+        raise unsupported(files, "separate_vocabs=True")
+    vocabulary = files.json("vocab.json")
+    if "<unk>" not in vocabulary or not all(isinstance(n, int) for n in vocabulary.values()):
+        raise files.damaged("vocab.json")
+    if not all(0 <= n < marian.vocab_size for n in vocabulary.values()):
+        raise unsupported(files, "a vocab.json with ids beyond vocab_size")
+    tags = sorted(token for token in vocabulary if re.fullmatch(LANGUAGE_TAG, token))
+    banned = [vocabulary[token] for token in ("<unk>", *tags)]
+    source, target = (files.sentencepiece(name) for name in ("source.spm", "target.spm"))
+    return Tokenizer(
+        _side(source, vocabulary, tags),
+        _side(target, vocabulary, tags=()),
+        language_tags=tuple(tags),
+        **marian.special_ids(files, banned),
+    )
+
+
+def _side(proto: bytes, vocabulary: Mapping[str, int], tags: Iterable[str]) -> Side:
+    """A SentencePiece model that knows all of the shared vocabulary, and cuts text as before.
+
+    The model can write the other language's pieces, as when it copies a name, so they are added
+    as pieces that are only decoded. A lone character is read too, in place of `<unk>`.
+    """
+    model = sentencepiece_model_pb2.ModelProto.FromString(proto)
+    known = {"", "</s>", "<pad>", "<unk>", *(piece.piece for piece in model.pieces)}
+    lowest = min(piece.score for piece in model.pieces)
+    for token in (token for token in vocabulary if token not in known):
+        kind = _Piece.NORMAL if len(token) == 1 else _Piece.UNUSED
+        model.pieces.add(piece=token, score=lowest - 1, type=kind)
+    ids = [vocabulary.get(piece.piece, vocabulary["<unk>"]) for piece in model.pieces]
+    for tag in tags:  # A tag is encoded alone, and so after the mark of a word's start.
+        model.pieces.add(piece=WORD_MARK + tag, type=_Piece.USER_DEFINED)
+        ids.append(vocabulary[tag])
+    return Side(model.SerializeToString(), tuple(ids))

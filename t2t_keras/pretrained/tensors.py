@@ -1,0 +1,123 @@
+"""A pretrained model's tensors. Each is taken once, so that none is missed or left over."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import ml_dtypes  # noqa: F401  It teaches NumPy bfloat16.
+import numpy as np
+import safetensors.numpy
+
+from t2t_keras.arrays import Arrays
+from t2t_keras.config import ModelConfig
+from t2t_keras.errors import UserError
+from t2t_keras.pretrained.files import Files
+
+_REMEDY = "check that config.json belongs to these weights"
+
+
+class Tensors:
+    def __init__(self, files: Files) -> None:
+        self._origin, self._left = files.name, _read(files)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._left
+
+    def take(self, name: str, *shape: int) -> Any:
+        if name not in self._left:
+            raise UserError(f"{self._origin} has no tensor {name}; {_REMEDY}")
+        tensor = self._left.pop(name)
+        if tensor.shape != shape:
+            raise UserError(
+                f"{self._origin}: {name} has the shape {tensor.shape}, not {shape}; {_REMEDY}"
+            )
+        if tensor.dtype.kind in "iub" or not np.isfinite(tensor := tensor.astype("float32")).all():
+            raise UserError(
+                f"{self._origin}: {name} is quantised or not finite; give the original weights"
+            )
+        return tensor
+
+    def take_tied(self, names: list[str], *shape: int) -> Any:
+        """One tensor that a file may hold under any of `names`, or under several."""
+        first, *others = [name for name in names if name in self] or names[:1]
+        tensor = self.take(first, *shape)
+        for name in others:
+            if not np.array_equal(self.take(name, *shape), tensor):
+                raise UserError(f"{self._origin}: {name} should equal {first}; {_REMEDY}")
+        return tensor
+
+    def take_attention(self, pattern: str, names: list[str], shape: ModelConfig, bias: bool) -> Any:
+        """The query, key, value and output projections, which `names` put in `pattern`."""
+        heads, weights = (shape.heads, shape.key_width), {}
+        parts = ("query", "key", "value", "attention_output")
+        for part, name in zip(parts, names, strict=True):
+            sides = (heads, (shape.d_model,)) if part == parts[3] else ((shape.d_model,), heads)
+            weights |= under(part, self.take_linear(pattern.format(name), *sides, bias))
+        return weights
+
+    def take_linear(
+        self, name: str, inputs: tuple[int, ...], outputs: tuple[int, ...], bias: bool
+    ) -> Arrays:
+        """An `nn.Linear` as a Keras layer's weights. Without a `bias`, ours is 0."""
+        rows, columns = int(np.prod(outputs)), int(np.prod(inputs))
+        kernel = self.take(f"{name}.weight", rows, columns).T.reshape(*inputs, *outputs)
+        offset = self.take(f"{name}.bias", rows) if bias else np.zeros(rows, "float32")
+        return {"kernel": np.ascontiguousarray(kernel), "bias": offset.reshape(outputs)}
+
+    def discard(self, name: str) -> None:
+        self._left.pop(name, None)
+
+    def check_all_taken(self) -> None:
+        if self._left:
+            raise UserError(
+                f"{self._origin} has the extra tensor {min(self._left)}, which its architecture "
+                f"has no place for; {_REMEDY}"
+            )
+
+
+def under(prefix: str, weights: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in weights.items()}
+
+
+def _read(files: Files) -> Arrays:
+    readers: dict[str, Callable[[str], Arrays]] = {
+        "model.safetensors": safetensors.numpy.load_file,
+        "pytorch_model.bin": _read_pytorch,
+    }
+    for whole, read in readers.items():
+        if files.find(whole):
+            parts = {whole}
+        else:
+            parts = {
+                *files.json(f"{whole}.index.json", optional=True).get("weight_map", {}).values()
+            }
+        tensors: Arrays = {}
+        for part in sorted(parts):
+            try:
+                tensors |= read(files.path(os.path.basename(part)))
+            except (safetensors.SafetensorError, OSError):
+                raise files.damaged(part) from None
+        if parts:
+            return tensors
+    raise UserError(f"{files.name} has neither {' nor '.join(readers)}; fetch its weights too")
+
+
+def _read_pytorch(path: str) -> Arrays:
+    try:
+        import torch
+    except ImportError:
+        raise UserError(
+            f"reading {path} needs PyTorch; install t2t-keras with its `pytorch` extra, "
+            "or run `pip install torch`"
+        ) from None
+    try:
+        loaded = torch.load(path, map_location="cpu", weights_only=True)
+        return {
+            name: (tensor.float() if tensor.is_floating_point() else tensor).detach().numpy()
+            for name, tensor in loaded.items()
+        }
+    except Exception:  # A pickle can fail in any way.
+        raise UserError(
+            f"{path} is damaged, or holds more than tensors and so is not safe to open; "
+            "fetch it again, or use a safetensors copy"
+        ) from None
