@@ -1,4 +1,4 @@
-# The language model of Radford et al., 2018, with a linear decay for its cosine, and plain Adam.
+# The language model of Radford et al., 2018, with a linear decay for its cosine.
 model:
   encoder_layers: 0
   decoder_layers: 12
@@ -19,4 +19,5 @@ training:
   schedule: linear
   learning_rate: 0.00025
   warmup_steps: 2000
+  weight_decay: 0.01
   clip_norm: 1.0

@@ -11,9 +11,10 @@ model:
 tokenizer:
   vocab_size: 1024
 training:
-  steps: 2400
-  batch_tokens: 2048
-  learning_rate: 0.004
+  steps: 6500
+  batch_tokens: 1024
+  learning_rate: 0.003
+  weight_decay: 0.1
   warmup_steps: 200
-  validate_every: 200
+  validate_every: 500
   average_last: 3

@@ -11,8 +11,12 @@ from t2t_keras.search.beam import BeamSearch, Hypotheses
 _BATCHES_AT_ONCE = 2  # One batch's small ops fill the cores that the other's leave idle.
 
 SOURCE_IDS = tf.TensorSpec([None, None], tf.int32, name="source_ids")
-_COUNT = tf.TensorSpec([], tf.int32)
-_OPTIONS = SearchOptions(_COUNT, _COUNT, tf.TensorSpec([], tf.float32), _COUNT)
+OPTIONS = SearchOptions(
+    beam_size=tf.TensorSpec([], tf.int32, name="beam_size"),
+    n_best=tf.TensorSpec([], tf.int32, name="n_best"),
+    length_penalty=tf.TensorSpec([], tf.float32, name="length_penalty"),
+    max_length=tf.TensorSpec([], tf.int32, name="max_length"),
+)
 
 
 def up_to_end(ids: tf.Tensor, end_id: int) -> tf.Tensor:
@@ -38,6 +42,7 @@ def decode(trained: Trained, source_ids: tf.Tensor, options: SearchOptions) -> H
         options.beam_size,
         options.n_best,
         options.length_penalty,
+        config.decoding.beam_margin,
     )
     return search(*model.start_decoding(source_ids, source_mask), limits)
 
@@ -46,7 +51,7 @@ def decoding_function(trained: Trained) -> Any:
     """`decode` as one `tf.function`, traced once for all shapes and options."""
     function = tf.function(
         lambda source_ids, options: decode(trained, source_ids, options),
-        input_signature=[SOURCE_IDS, _OPTIONS],
+        input_signature=[SOURCE_IDS, OPTIONS],
         autograph=False,
     )
     function.get_concrete_function()  # Now, not in whichever threads call first.
@@ -54,7 +59,7 @@ def decoding_function(trained: Trained) -> Any:
 
 
 def local_pipeline(
-    trained: Trained, batch_size: int = BATCH_SIZE, function: Any = None
+    trained: Trained, batch_size: int = BATCH_SIZE, function: Any = None, threads: int | None = None
 ) -> Pipeline:
     """Text to text in this process. `function` is a `decoding_function` that is already traced."""
     config, function = trained.config, function or decoding_function(trained)
@@ -69,5 +74,5 @@ def local_pipeline(
         config.decoding,
         config.model.max_length,
         batch_size,
-        _BATCHES_AT_ONCE,
+        min(_BATCHES_AT_ONCE, threads or _BATCHES_AT_ONCE),
     )

@@ -7,7 +7,7 @@ import yaml
 
 from t2t_keras import storage
 from t2t_keras.arrays import read_arrays
-from t2t_keras.config import Config
+from t2t_keras.config import Config, load_config
 from t2t_keras.config.presets import parse_yaml
 from t2t_keras.config.validation import validated
 from t2t_keras.errors import UserError
@@ -64,8 +64,10 @@ class ModelDirectory:
         for name, content in tokenizer.to_files().items():
             storage.write_bytes(self / name, content)
 
-    def load(self, policy: str = "float32") -> Trained:
+    def load(self, policy: str = "float32", exact: bool = False) -> Trained:
         config, tokenizer = self.read_config(), self.read_tokenizer()
+        if exact:
+            config = load_config(config, {"decoding.beam_margin": None})
         self._require(WEIGHTS)
         model = build_model(config, tokenizer, policy)
         self.read_weights(model)

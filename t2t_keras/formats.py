@@ -16,6 +16,7 @@ FINGERPRINT = f"{DATA}/fingerprint"
 TFLITE_MODEL = "model.tflite"
 MANIFEST = "model.json"
 EXTRA_ASSETS = "assets.extra"
+CONVERSION_REFUSED = 3  # The converting process's exit status when it has printed a UserError.
 
 
 def newest_version(names: Iterable[str]) -> str | None:

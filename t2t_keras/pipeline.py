@@ -18,8 +18,11 @@ from t2t_keras.tokenizer import Tokenizer
 from t2t_keras.translator import Request, Translation
 
 BATCH_SIZE = 64
-# A batch's memory grows with beam size times length, so it has fewer rows when they are large.
-BEAM_TOKENS_PER_ROW = 4 * 64
+
+
+def rows_that_fit(batch_size: int, beam_size: Any, length: Any) -> Any:
+    """Memory grows with beam size times length: a full batch may have 4 beams of 64 tokens."""
+    return batch_size * 4 * 64 // (beam_size * length)
 
 
 class SearchOptions(NamedTuple):
@@ -64,6 +67,8 @@ class Pipeline:
     batch_size: int = BATCH_SIZE
     workers: int = 1
     fixed_search: bool = False  # Whether `search` can only do what `decoding` says.
+    lone_search: Search | None = None  # A faster one, for a batch with the cores to itself.
+    batch_tokens: int | None = None  # The most source tokens that `search` is fast with.
 
     def __call__(self, texts: list[str], request: Request) -> list[list[Translation]]:
         options = SearchOptions.of(request, self.decoding)
@@ -103,10 +108,13 @@ class Pipeline:
             yield from (_Piece(row, tag, part) for part in cut(ids, room, side.word_starts))
 
     def _translated(self, pieces: list[_Piece], options: SearchOptions) -> list[list[Translation]]:
-        def run(batch: list[int]) -> list[list[Translation]]:
-            return self._batch([pieces[index] for index in batch], options)
-
         batches = list(self._batches([len(piece.ids) for piece in pieces], options.beam_size))
+        if len(batches) == 1:
+            return self._batch(pieces, options, self.lone_search or self.search)
+
+        def run(batch: list[int]) -> list[list[Translation]]:
+            return self._batch([pieces[index] for index in batch], options, self.search)
+
         pool = ThreadPoolExecutor(self.workers)
         try:
             results = itertools.chain.from_iterable(pool.map(run, batches))
@@ -118,19 +126,22 @@ class Pipeline:
     def _batches(self, lengths: list[int], beam_size: int) -> Iterator[list[int]]:
         """Longest first, so that the workers run out of work together."""
         waiting = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
-        start = 0
+        start, framing = 0, len(self.tokenizer.source_ids([]))
         while start < len(waiting):
-            cost = beam_size * max(1, lengths[waiting[start]])
-            rows = max(1, min(self.batch_size, self.batch_size * BEAM_TOKENS_PER_ROW // cost))
+            length = lengths[waiting[start]] + framing
+            room = rows_that_fit(self.batch_size, beam_size, length)
+            rows = max(1, min(self.batch_size, room, (self.batch_tokens or 2**31) // length))
             yield waiting[start : start + rows]
             start += rows
 
-    def _batch(self, pieces: list[_Piece], options: SearchOptions) -> list[list[Translation]]:
+    def _batch(
+        self, pieces: list[_Piece], options: SearchOptions, search: Search
+    ) -> list[list[Translation]]:
         rows = [self.tokenizer.source_ids(piece.ids, piece.tag) for piece in pieces]
         source_ids = np.full((len(rows), max(map(len, rows))), self.tokenizer.pad_id, np.int32)
         for row, ids in zip(source_ids, rows, strict=True):
             row[: len(ids)] = ids
-        target_ids, scores = self.search(source_ids, options)
+        target_ids, scores = search(source_ids, options)
         return list(map(self._ranked, pieces, target_ids.tolist(), scores.tolist()))
 
     def _ranked(

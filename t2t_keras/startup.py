@@ -1,12 +1,18 @@
-"""What must be settled before TensorFlow is imported."""
+"""The process's own settings, most of which must be settled before TensorFlow is imported."""
 
 import contextlib
+import ctypes
 import importlib
 import os
+import platform
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
+from typing import Any
 
+# M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD, by their numbers in malloc.h.
+_MALLOC_SETTINGS = {-1: 1 << 30, -2: 1 << 26, -3: 1 << 30}
 _redirecting = threading.RLock()
 
 
@@ -17,10 +23,36 @@ def set_environment() -> None:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
-def import_tensorflow() -> None:
+def import_tensorflow(threads: int | None = None) -> Any:
     if "tensorflow" not in sys.modules:
         with native_logs_hidden():
             importlib.import_module("tensorflow").get_logger().setLevel("ERROR")
+    tensorflow = sys.modules["tensorflow"]
+    if threads:
+        try:
+            tensorflow.config.threading.set_intra_op_parallelism_threads(threads)
+            tensorflow.config.threading.set_inter_op_parallelism_threads(threads)
+        except RuntimeError:
+            warnings.warn("TensorFlow is already running, with its own threads", stacklevel=2)
+    return tensorflow
+
+
+def cores() -> int:
+    """How many this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from returning memory that the next step would fault in again, page by page.
+
+    That is a fifth of LiteRT's time. The user's own MALLOC_ variables turn this off.
+    """
+    chosen = any(name.startswith("MALLOC_") for name in os.environ)
+    if platform.libc_ver()[0] == "glibc" and not chosen:
+        for setting, size in _MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(setting, size)
 
 
 @contextlib.contextmanager

@@ -33,6 +33,7 @@ def _export() -> None:
         length_penalty=FLAGS.length_penalty,
         max_bytes=FLAGS.max_bytes,
         max_tokens=FLAGS.max_tokens,
+        exact=FLAGS.exact,
     )
     print(path)
 

@@ -13,6 +13,7 @@ def define_model(values: flags.FlagValues) -> None:
     flags.DEFINE_string("model", None, kinds, values)
     flags.DEFINE_string("precision", "auto", "auto, float32, bfloat16 or int8.", values)
     flags.DEFINE_float("timeout", 60, "Seconds to wait for a server.", flag_values=values)
+    flags.DEFINE_integer("threads", None, "How many cores to use. Unset, all.", flag_values=values)
 
 
 def define(values: flags.FlagValues) -> None:
@@ -26,6 +27,7 @@ def define(values: flags.FlagValues) -> None:
 
 
 def define_search(values: flags.FlagValues) -> None:
+    flags.DEFINE_bool("exact", False, "Search without the model's pruning, if it has any.", values)
     own = "Unset, the model's own"
     flags.DEFINE_integer("beam_size", None, f"{own}, most often 4.", flag_values=values)
     flags.DEFINE_float(
@@ -40,7 +42,7 @@ def define_max_tokens(values: flags.FlagValues) -> None:
 
 def load_generator(values: flags.FlagValues) -> t2t_keras.Generator:
     return t2t_keras.load_generator(
-        values.model, precision=values.precision, timeout=values.timeout
+        values.model, precision=values.precision, timeout=values.timeout, threads=values.threads
     )
 
 
@@ -50,6 +52,8 @@ def load(values: flags.FlagValues) -> t2t_keras.Translator:
         precision=values.precision,
         batch_size=values.batch_size,
         timeout=values.timeout,
+        threads=values.threads,
+        exact=values.exact,
     )
 
 

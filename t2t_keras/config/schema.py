@@ -220,6 +220,8 @@ class TrainingConfig(Section):
     """Adam's decay of the mean squared gradient."""
     adam_epsilon: Positive = 1e-9
     """Adam's guard against division by zero."""
+    weight_decay: Fraction = 0.0
+    """Each step shrinks the matrices by this share of the learning rate, as in AdamW."""
     clip_norm: Positive | None = None
     """Scale the gradient down to this global norm when it is larger."""
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
@@ -255,6 +257,9 @@ class DecodingConfig(Section):
     """A score is the log-probability over `((5 + length) / 6)` to this power."""
     extra_length: Annotated[int, Field(ge=0, le=MAX_LENGTH), _Number] = 50
     """A translation has at most its source's tokens and this many more."""
+    beam_margin: Positive | None = None
+    """Drop a beam whose log-probability is this far behind, or that shadows a better one. Unset,
+    or with `--exact` or an n-best list, the search is exact."""
     max_tokens: Annotated[int, Field(ge=1, le=MAX_LENGTH), _Number] = 100
     """How many tokens a language model writes."""
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from t2t_keras.pipeline import BATCH_SIZE, BEAM_TOKENS_PER_ROW, SearchOptions
+from t2t_keras.pipeline import BATCH_SIZE, SearchOptions, rows_that_fit
 from t2t_keras.search.beam import Hypotheses
 
 
@@ -34,7 +34,7 @@ def search_in_batches(
     def one_batch(start: tf.Tensor, columns: list[tf.TensorArray]) -> Any:
         first = order[start]
         shared = SearchOptions(*(option[first] for option in options))
-        room = BATCH_SIZE * BEAM_TOKENS_PER_ROW // (shared.beam_size * lengths[first])
+        room = rows_that_fit(BATCH_SIZE, shared.beam_size, lengths[first])
         batch = order[start : start + tf.clip_by_value(room, 1, BATCH_SIZE)]
         batch = tf.boolean_mask(batch, tf.equal(tf.gather(groups, batch), groups[first]))
         best = search(tf.gather(sources, batch).to_tensor(pad_id), shared)

@@ -22,6 +22,7 @@ def export_model(
     length_penalty: float | None = None,
     max_bytes: int = MAX_LINE_BYTES,
     max_tokens: int | None = None,
+    exact: bool = False,
 ) -> str:
     """Exports a trained model, and returns the path of the new SavedModel or `.tflite` file.
 
@@ -34,6 +35,7 @@ def export_model(
         length_penalty: Unset, the model's own.
         max_bytes: The longest text that the SavedModel takes in one row.
         max_tokens: How many tokens a language model writes. Unset, the model's own.
+        exact: Turns off the pruning that a model's `decoding.beam_margin` turns on.
     """
     check_choice("format", format, _PRECISIONS)
     precision = "float32" if precision == "auto" else precision  # Not this machine's best.
@@ -45,6 +47,8 @@ def export_model(
     config = load_config(
         directory.read_config(), {f"decoding.{k}": v for k, v in chosen.items() if v is not None}
     )
+    if exact:
+        config = load_config(config, {"decoding.beam_margin": None})
     trained = directory.load("float32" if format == "tflite" else precision)._replace(config=config)
     if format == "tflite":
         return export_tflite(trained, os.fspath(output), precision)

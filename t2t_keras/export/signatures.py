@@ -54,9 +54,10 @@ class TranslatorServable(Servable):
     def difference(self, run: Run, texts: list[str], tolerance: float) -> str | None:
         """Rounding may swap translations that nearly tie, so any of the n best will do."""
         found = run("serving_default", {"text": texts})
-        every_beam = Request(n_best=self._defaults.beam_size)
-        expected = local_pipeline(self._trained, function=self._search)(texts, every_beam)
-        for row, ranked in enumerate(expected):
+        pipeline = local_pipeline(self._trained, function=self._search)
+        every_beam = pipeline(texts, Request(n_best=self._defaults.beam_size))
+        for row, best in enumerate(pipeline(texts, Request())):
+            ranked = best + every_beam[row]
             got = Translation(found["translation"][row].decode(), float(found["score"][row]))
             close = abs(got.score - ranked[0].score) <= tolerance * (1 + abs(got.score))
             if not close or got.translation not in [each.translation for each in ranked]:

@@ -1,5 +1,6 @@
 """The text rules and the tokenizer as TensorFlow ops. Tests hold them equal to the Python ones."""
 
+import zlib
 from collections.abc import Iterable
 
 import numpy as np
@@ -48,8 +49,10 @@ class GraphSide(tf.Module):
 
     def __init__(self, side: Side, vocab_size: int) -> None:
         super().__init__()
+        # `tf.saved_model.load` tells models apart by name alone, and would give both sides one.
+        name = f"pieces_{zlib.crc32(side.proto):x}"
         with native_logs_hidden():
-            self._sentencepiece = tensorflow_text.SentencepieceTokenizer(model=side.proto)
+            self._sentencepiece = tensorflow_text.SentencepieceTokenizer(side.proto, name=name)
         self._id_of_piece = np.array(side.id_map or range(len(side.processor)), np.int32)
         self._piece_of_id = np.array([side.piece_of_id.get(n, -1) for n in range(vocab_size)], "i4")
         self._starts_word = np.isin(np.arange(vocab_size), list(side.word_starts))

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from t2t_keras import storage
-from t2t_keras.decoding import SOURCE_IDS, decode
+from t2t_keras.decoding import OPTIONS, SOURCE_IDS, decode
 from t2t_keras.directory import Trained
 from t2t_keras.errors import UserError
 from t2t_keras.export.manifest import SAMPLES, manifest_of
@@ -25,8 +25,10 @@ from t2t_keras.text_pipeline import Sampling
 from t2t_keras.translator import Request
 
 
-def convert(trained: Trained, precision: str) -> bytes:
-    methods = _generating if trained.config.model.is_language_model else _translating
+def convert(trained: Trained, precision: str, open_options: bool = False) -> bytes:
+    """With `open_options`, a translator takes its search's options with each call."""
+    translating = _searching if open_options else _translating
+    methods = _generating if trained.config.model.is_language_model else translating
     # Only a SavedModel can give the signatures their names.
     with tempfile.TemporaryDirectory() as folder, native_logs_hidden():
         with storage.writes_explained(folder):
@@ -45,6 +47,14 @@ def _translating(trained: Trained) -> Methods:
         return {"target_ids": best.ids[:, 0], "score": best.scores[:, 0]}
 
     return {"translate": (translate, [SOURCE_IDS])}
+
+
+def _searching(trained: Trained) -> Methods:
+    def search(source_ids: tf.Tensor, *options: tf.Tensor) -> dict[str, tf.Tensor]:
+        best = decode(trained, source_ids, SearchOptions(*options))
+        return {"ids": best.ids, "scores": best.scores}
+
+    return {"search": (search, [SOURCE_IDS, *OPTIONS])}
 
 
 def _generating(trained: Trained) -> Methods:
@@ -108,7 +118,10 @@ def _translations(content: bytes, manifest: dict[str, Any], trained: Trained) ->
 
 
 def _continuations(content: bytes, manifest: dict[str, Any], trained: Trained) -> list[Any]:
-    side, pipeline = trained.tokenizer.target, litert_text_pipeline(content, manifest, trained[1])
+    side, pipeline = (
+        trained.tokenizer.target,
+        litert_text_pipeline(content, manifest, trained.tokenizer),
+    )
     greedy = Sampling(np.zeros(8, np.float32), np.float32(0), np.int32(0), np.float32(1))
     samples = []
     for text, ids in zip(SAMPLES, side.encode(SAMPLES), strict=True):

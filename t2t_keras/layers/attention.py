@@ -39,10 +39,10 @@ class Attention(keras.layers.MultiHeadAttention):
         projected = (Linear.of(dense)(memory) for dense in (self.key_dense, self.value_dense))
         return KeyValues(*(self._split_heads(_rows(flat, memory)) for flat in projected))
 
-    def attend(self, x: Tensor, memory: KeyValues, bias: Tensor) -> Tensor:
+    def attend(self, x: Tensor, memory: KeyValues, bias: Tensor, layout: Layout = WHOLE) -> Tensor:
         """What each position of `x` [B, Q, D] draws from `memory`."""
-        queries = self._split_heads(_rows(Linear.of(self.query_dense)(x), x))
-        return self._join_heads(self._attention(queries, memory, bias), x, WHOLE)
+        queries = self._split_heads(layout.queries(_rows(Linear.of(self.query_dense)(x), x)))
+        return self._join_heads(self._attention(queries, memory, bias), x, layout)
 
     def attend_to_self(
         self,

@@ -114,7 +114,7 @@ class DecoderBlock(_Block):
 
         if memory is not None:
             query = self.around_cross_attention.read(x)
-            update = self.cross_attention.attend(query, memory, memory_bias)
+            update = self.cross_attention.attend(query, memory, memory_bias, layout.over_memory())
             x = self.around_cross_attention(x, update, key=fold(key, 1), training=training)
 
         update = self.feed_forward(self.around_feed_forward.read(x))

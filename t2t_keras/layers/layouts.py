@@ -24,6 +24,10 @@ class Layout:
         """The inverse of `keys`, for [groups, H, L, d]."""
         return heads
 
+    def over_memory(self) -> "Layout":
+        """The layout of the same queries when they look at the encoder's output."""
+        return self
+
     def distances(self, length: Tensor) -> Tensor:
         """[1, Q, L]: how far each of a group's keys comes after each of its queries."""
         positions = ops.arange(length, dtype="int32")
@@ -61,6 +65,9 @@ class Neighbourhoods(Layout):
         whole = ops.reshape(own, (self._batch, -1, heads.shape[1], heads.shape[3]))
         return ops.transpose(whole[:, : self._length], (0, 2, 1, 3))
 
+    def over_memory(self) -> Layout:
+        return WHOLE
+
     def distances(self, length: Tensor) -> Tensor:
         keys = ops.arange(self._span * self._size, dtype="int32") - self._size
         queries = ops.arange(self._size, dtype="int32")
@@ -71,6 +78,29 @@ class Neighbourhoods(Layout):
         zeros = (before * self._size, (self._count + after) * self._size - self._length)
         parts = [ops.zeros((self._batch, count, x.shape[2]), x.dtype) for count in zeros]
         return ops.concatenate([parts[0], x, parts[1]] if before else [x, parts[1]], axis=1)
+
+
+class PackedBeams(Layout):
+    """Only the N live beams are computed, as [1, N, width]. Attention alone needs them by sentence.
+
+    `places` [N] finds each among all B·K beams, and `slots` [B, K] finds each beam among the N.
+    """
+
+    def __init__(self, places: Tensor, slots: Tensor) -> None:
+        self._places, self._slots = places, slots
+
+    def queries(self, x: Tensor) -> Tensor:
+        return _rows(x, self._slots)
+
+    keys = queries
+
+    def restored(self, grouped: Tensor) -> Tensor:
+        return _rows(grouped, ops.expand_dims(self._places, 0))
+
+
+def _rows(x: Tensor, indices: Tensor) -> Tensor:
+    """Of all the rows of `x`, whichever sentence they are in, those at `indices`."""
+    return ops.take(ops.reshape(x, (-1, x.shape[-1])), indices, axis=0)
 
 
 WHOLE = Layout()

@@ -152,6 +152,7 @@ class Decoder(_Stack):
         ancestry: Tensor,
         state: DecoderState,
         fused: Sequence[Linear],
+        layout: Layout = WHOLE,
     ) -> tuple[Tensor, DecoderState]:
         """The output for the newest token of each beam, `x` [B, K, D], and the next state.
 
@@ -165,6 +166,8 @@ class Decoder(_Stack):
         present = []
         for n, block in enumerate(self.blocks):
             source = state.memory[n] if state.memory else None
-            x, seen = block(x, bias, source, state.memory_bias, state.past[n], fused[n])
+            x, seen = block(
+                x, bias, source, state.memory_bias, state.past[n], fused[n], layout=layout
+            )
             present.append(seen)
         return self.norm(x), state._replace(past=tuple(present))

@@ -4,15 +4,17 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
+from keras import ops
 
 from t2t_keras.config import ModelConfig
 from t2t_keras.errors import UserError
 from t2t_keras.layers.base import Configured, Tensor, serializable
 from t2t_keras.layers.dropout import fold
 from t2t_keras.layers.embedding import embedding_of
+from t2t_keras.layers.layouts import WHOLE, PackedBeams
 from t2t_keras.models.stacks import Decoder, DecoderState, Encoder
 
-Step = Callable[[Tensor, Tensor, Tensor, DecoderState], tuple[Tensor, DecoderState]]
+Step = Callable[..., tuple[Tensor, DecoderState]]
 
 
 @serializable
@@ -59,9 +61,15 @@ class Transformer(Configured, keras.Model):
         fused = self.decoder.fused_projections()
 
         def step(
-            tokens: Tensor, position: Tensor, ancestry: Tensor, state: DecoderState
+            tokens: Tensor,
+            position: Tensor,
+            ancestry: Tensor,
+            state: DecoderState,
+            packing: tuple[Tensor, Tensor] | None = None,
         ) -> tuple[Tensor, DecoderState]:
-            x, state = self.decoder.step(self.embedding(tokens), position, ancestry, state, fused)
+            layout = PackedBeams(*packing) if packing else WHOLE
+            x = self.embedding(layout.restored(ops.expand_dims(tokens, 2))[:, :, 0])
+            x, state = self.decoder.step(x, position, ancestry, state, fused, layout)
             return self.embedding.logits(x), state
 
         return step, self.decoder.start(memory, source_mask)

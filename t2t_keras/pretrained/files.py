@@ -1,5 +1,6 @@
 """A pretrained model's files, from a folder or from the Hugging Face Hub."""
 
+import functools
 import json
 import os
 from pathlib import Path
@@ -20,15 +21,33 @@ class Files:
         if not self._is_folder and (os.path.exists(name) or name.startswith((".", "/", "~"))):
             raise UserError(f"{name} is not a folder; give the folder that holds config.json")
 
+    @functools.cached_property
+    def _unreachable(self) -> Exception | None:
+        """Why the Hub gives no answer. A download would try again for half a minute first."""
+        try:
+            huggingface_hub.get_hf_file_metadata(
+                huggingface_hub.hf_hub_url(self.name, "config.json")
+            )
+        except (hub_errors.HfHubHTTPError, hub_errors.HFValidationError):
+            return None
+        except Exception as error:
+            return error
+        return None
+
     def find(self, file: str) -> str | None:
         """The local path of `file`, if the model has one."""
         if self._is_folder:
             return path if os.path.isfile(path := os.path.join(self.name, file)) else None
         try:
-            return str(huggingface_hub.hf_hub_download(self.name, file))
+            offline = self._unreachable is not None
+            return str(huggingface_hub.hf_hub_download(self.name, file, local_files_only=offline))
         except (hub_errors.RepositoryNotFoundError, hub_errors.HFValidationError):
             raise self._unknown() from None
         except hub_errors.LocalEntryNotFoundError as error:
+            if self._unreachable and not huggingface_hub.try_to_load_from_cache(self.name, file):
+                raise self._failed(self._unreachable) from None
+            if self._unreachable:
+                return None  # An earlier download found that the model has no such file.
             status = getattr(getattr(error.__cause__, "response", None), "status_code", None)
             raise self._unknown() if status in (401, 403, 404) else self._failed(error) from None
         except hub_errors.EntryNotFoundError:

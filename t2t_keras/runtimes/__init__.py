@@ -1,15 +1,18 @@
 """`load` and `load_generator`, and the engines that run each kind of model."""
 
 import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from t2t_keras import startup
+from t2t_keras.console import log
 from t2t_keras.errors import UserError
-from t2t_keras.formats import MANIFEST, check_kind
+from t2t_keras.formats import MANIFEST, WEIGHTS, check_kind, read_manifest
 from t2t_keras.generator import Generator
 from t2t_keras.pipeline import BATCH_SIZE
+from t2t_keras.runtimes.conversions import converted
 from t2t_keras.runtimes.exported import ExportedEngine, ExportedTextEngine, Predict
 from t2t_keras.runtimes.location import Location, locate
 from t2t_keras.tokenizer import Tokenizer
@@ -19,6 +22,10 @@ if TYPE_CHECKING:
     from t2t_keras.directory import Trained
 
 _MAX_BATCH_SIZE = 4096
+_MAX_THREADS = 1024
+# The sizes of weights for which `auto` is int8. Below them TensorFlow finishes most jobs before a
+# conversion would, and above them the converter's float32 file would pass TFLite's 2 GB.
+_INT8_BYTES = range(40_000_000, 1_800_000_000)
 _Engine = TypeVar("_Engine")
 
 # Each engine is imported when it is needed: two of them run without TensorFlow.
@@ -30,90 +37,136 @@ def load(
     precision: str = "auto",
     batch_size: int = BATCH_SIZE,
     timeout: float = 60.0,
+    threads: int | None = None,
+    exact: bool = False,
 ) -> Translator:
     """Opens a model to translate with.
 
     Args:
         model: A model directory, an exported SavedModel or the folder of its versions, a TFLite
             export, or a URL such as `http://localhost:8501/v1/models/translator`.
-        precision: `float32`, `bfloat16` or `int8` for a model directory. `auto` is float32 there,
-            and for an export it is whatever the export was made with.
+        precision: `float32`, `bfloat16` or `int8` for a model directory. `auto` picks one and
+            says which. An export has the precision that it was made with.
         batch_size: The most sentences searched together, or texts sent in one request.
         timeout: Seconds to wait for each answer from a server.
+        threads: How many cores to use. Unset, all.
+        exact: Turns off the pruning that a model's `decoding.beam_margin` turns on.
     """
     if not 1 <= batch_size <= _MAX_BATCH_SIZE:
         raise UserError(f"batch_size={batch_size} should be from 1 to {_MAX_BATCH_SIZE}")
-    location = locate(model, precision, language_model=False)
+    _check_threads(threads)
+    location = locate(model, precision, language_model=False, exact=exact)
     if location.kind in ("url", "saved_model"):
-        return Translator(ExportedEngine(_predict(location, timeout), batch_size))
-    if location.kind == "tflite" or precision == "int8":
+        return Translator(ExportedEngine(_predict(location, timeout, threads), batch_size))
+
+    choosing = precision == "auto" and location.kind == "directory"
+    if location.kind == "tflite" or precision == "int8" or (choosing and _suits_int8(location)):
         from t2t_keras.litert import litert_pipeline
 
-        return Translator(_in_litert(location, lambda *parts: litert_pipeline(*parts, batch_size)))
-    trained = _trained(location.name, precision, language_model=False)
+        engine, manifest = _in_litert(
+            location, lambda *parts: litert_pipeline(*parts, batch_size, threads), False, exact
+        )
+        if not choosing or manifest["keeps_quality"]:
+            if choosing:
+                log.info("Translating in int8, with LiteRT")
+            return Translator(engine)
+        log.info("In int8 this model's scores drift too far")
+    trained = _trained(location, precision, threads, language_model=False, exact=exact)
     from t2t_keras.decoding import local_pipeline
 
-    return Translator(local_pipeline(trained, batch_size))
+    if choosing:
+        log.info("Translating in float32, with TensorFlow")
+    return Translator(local_pipeline(trained, batch_size, threads=threads))
 
 
 def load_generator(
-    model: str | os.PathLike[str], *, precision: str = "auto", timeout: float = 60.0
+    model: str | os.PathLike[str],
+    *,
+    precision: str = "auto",
+    timeout: float = 60.0,
+    threads: int | None = None,
 ) -> Generator:
     """Opens a language model. The arguments are those of `load`, but `auto` is always float32."""
+    _check_threads(threads)
     location = locate(model, precision, language_model=True)
     if location.kind in ("url", "saved_model"):
-        return Generator(ExportedTextEngine(_predict(location, timeout)))
+        return Generator(ExportedTextEngine(_predict(location, timeout, threads)))
     if location.kind == "tflite" or precision == "int8":
         from t2t_keras.litert import litert_text_pipeline
 
-        return Generator(_in_litert(location, litert_text_pipeline, language_model=True))
-    trained = _trained(location.name, precision, language_model=True)
+        engine, _ = _in_litert(location, lambda *parts: litert_text_pipeline(*parts, threads), True)
+        return Generator(engine)
+    trained = _trained(location, precision, threads, language_model=True)
     from t2t_keras.generation import TextFunctions
 
     return Generator(TextFunctions(trained).pipeline())
 
 
-def _predict(location: Location, timeout: float) -> Predict:
+def _check_threads(threads: int | None) -> None:
+    if threads is not None and not 1 <= threads <= _MAX_THREADS:
+        raise UserError(f"threads={threads} should be from 1 to {_MAX_THREADS}")
+
+
+def _suits_int8(location: Location) -> bool:
+    weights = Path(location.name, WEIGHTS)
+    if not weights.is_file() or weights.stat().st_size not in _INT8_BYTES:
+        return False
+    has_driver = shutil.which("nvidia-smi") is not None  # Without one, TensorFlow can stay unread.
+    return not (has_driver and startup.import_tensorflow().config.list_physical_devices("GPU"))
+
+
+def _predict(location: Location, timeout: float, threads: int | None) -> Predict:
     if location.kind == "url":
         from t2t_keras.runtimes.serving import serving_predict
 
         return serving_predict(location.name, timeout)
-    startup.import_tensorflow()
+    startup.import_tensorflow(threads)
     from t2t_keras.runtimes.saved_model import saved_model_predict
 
     return saved_model_predict(location.name)
 
 
-def _trained(path: str, precision: str, language_model: bool) -> "Trained":
-    startup.import_tensorflow()
+def _trained(
+    location: Location,
+    precision: str,
+    threads: int | None,
+    language_model: bool,
+    exact: bool = False,
+) -> "Trained":
+    startup.import_tensorflow(threads)
     from t2t_keras.directory import ModelDirectory
 
-    directory = ModelDirectory(path)
-    check_kind(path, directory.read_config().model.is_language_model, wanted=language_model)
-    return directory.load("bfloat16" if precision == "bfloat16" else "float32")
+    directory = ModelDirectory(location.name)
+    check_kind(location.name, directory.read_config().model.is_language_model, language_model)
+    return directory.load("bfloat16" if precision == "bfloat16" else "float32", exact)
 
 
 def _in_litert(
     location: Location,
     engine: Callable[[bytes, Any, Tokenizer], _Engine],
-    language_model: bool = False,
-) -> _Engine:
-    if location.kind == "directory":
-        trained = _trained(location.name, "float32", language_model)
-        from t2t_keras.export.manifest import manifest_of
-        from t2t_keras.export.tflite import convert
+    language_model: bool,
+    exact: bool = False,
+) -> tuple[_Engine, Any]:
+    """The engine and its manifest."""
 
-        return engine(convert(trained, "int8"), manifest_of(trained, "int8"), trained.tokenizer)
-    file = Path(location.name)
+    def opened(file: Path) -> tuple[_Engine, Any]:
+        def read(name: str) -> bytes:
+            try:
+                return file.with_name(name).read_bytes()
+            except OSError:
+                raise UserError(
+                    f"cannot read {file.with_name(name)}; copy the whole export again"
+                ) from None
 
-    def read(name: str) -> bytes:
+        manifest = read_manifest(file.with_name(MANIFEST))
+        check_kind(location.name, manifest.get("language_model", False), language_model)
+        content, tokenizer = read(file.name), Tokenizer.from_files(read, origin=str(file.parent))
         try:
-            return file.with_name(name).read_bytes()
-        except OSError as error:
-            raise UserError(f"cannot read {error.filename}; copy the whole export again") from None
+            return engine(content, manifest, tokenizer), manifest
+        except (ValueError, RuntimeError, KeyError):
+            raise UserError(f"{file} or its {MANIFEST} is damaged; copy the export again") from None
 
-    content, tokenizer = read(file.name), Tokenizer.from_files(read, origin=str(file.parent))
-    try:
-        return engine(content, location.manifest, tokenizer)
-    except (ValueError, RuntimeError, KeyError):
-        raise UserError(f"{file} or its {MANIFEST} is damaged; copy the export again") from None
+    if location.kind == "tflite":
+        return opened(Path(location.name))
+    with converted(location.name, exact) as file:
+        return opened(file)

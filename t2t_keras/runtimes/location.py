@@ -22,12 +22,17 @@ class Location(NamedTuple):
     manifest: Any = None  # An export's.
 
 
-def locate(model: str | os.PathLike[str], precision: str, language_model: bool) -> Location:
+def locate(
+    model: str | os.PathLike[str], precision: str, language_model: bool, exact: bool = False
+) -> Location:
     check_choice("precision", precision, ("auto", "float32", "bfloat16", "int8"))
     name = os.fspath(model)
     if name.startswith(("http://", "https://")):
-        if precision != "auto":
-            raise UserError("a served model has the precision of its export; leave out --precision")
+        if precision != "auto" or exact:
+            raise UserError(
+                "a served model has the precision and the search of its export; "
+                "leave out --precision and --exact"
+            )
         return Location("url", name)
     path = Path(name)
     names = os.listdir(path) if path.is_dir() else []
@@ -50,4 +55,6 @@ def locate(model: str | os.PathLike[str], precision: str, language_model: bool) 
         raise UserError(
             f"{found.name} is {exported}, not {precision}; export again with that --precision"
         )
+    if exact and found.manifest.get("decoding", {}).get("beam_margin"):
+        raise UserError(f"{found.name} prunes its search; export again with --exact")
     return found

@@ -9,13 +9,18 @@ import numpy as np
 import tensorflow as tf
 
 from t2t_keras.search.loops import growing_loop
+from t2t_keras.search.pruning import worth_growing
 from t2t_keras.search.top_k import top_k
 
-# (newest tokens [B, K], their position, ancestry [B, K, L], state) -> (logits [B, K, V], state).
-# The tokens of all calls so far, this one included, are numbered 0 to L - 1, and `ancestry` is 1
-# at those that make up each beam. So search never reorders the state: it only drops the rows of
-# sentences that are done. An axis that the state grows along starts with length 0.
-Step: TypeAlias = Callable[[tf.Tensor, tf.Tensor, tf.Tensor, Any], tuple[tf.Tensor, Any]]
+# (newest tokens [B, K], their position, ancestry [B, K, L], state, packing)
+#   -> (the logits [1, N, V] of the N live beams, state).
+# The tokens that the state holds, these included, are numbered 0 to L - 1, and `ancestry` is 1 at
+# those that make up each beam. So search never reorders the state. Now and then it drops the rows
+# of sentences that are done, and the tokens of no live beam along any axis that began with length
+# 0. `packing` is each live beam's place [N] among all B·K, and each beam's [B, K] among the N.
+Step: TypeAlias = Callable[[Any, Any, Any, Any, tuple[Any, Any]], tuple[tf.Tensor, Any]]
+
+_TOKENS_BETWEEN_SWEEPS = 20  # A sweep copies the state, and so does every step that it shortens.
 
 
 class Hypotheses(NamedTuple):
@@ -27,7 +32,7 @@ class Hypotheses(NamedTuple):
 
 
 class _Live(NamedTuple):
-    """The beams that may still grow, best first."""
+    """The beams that may still grow, best first. A spare place has a log-probability of -∞."""
 
     ids: tf.Tensor  # [B, K, T]
     newest: tf.Tensor  # [B, K]
@@ -40,10 +45,13 @@ class _Sentences(NamedTuple):
 
     rows: tf.Tensor  # Their places in the batch.
     limits: tf.Tensor
-    done: tf.Tensor
     live: _Live
     finished: Hypotheses
     state: Any
+
+    @property
+    def going(self) -> tf.Tensor:
+        return self.live.log_probs[:, 0] > -math.inf
 
 
 def length_penalty(length: tf.Tensor, alpha: tf.Tensor | float) -> tf.Tensor:
@@ -53,7 +61,7 @@ def length_penalty(length: tf.Tensor, alpha: tf.Tensor | float) -> tf.Tensor:
 
 @dataclasses.dataclass(frozen=True)
 class BeamSearch:
-    """A search's settings. The last three may be tensors, so that one graph serves them all."""
+    """A search's settings. The last four may be tensors, so that one graph serves them all."""
 
     vocab_size: int
     pad_id: int
@@ -63,28 +71,32 @@ class BeamSearch:
     beam_size: tf.Tensor | int
     n_best: tf.Tensor | int
     alpha: tf.Tensor | float
+    margin: tf.Tensor | float | None = None  # For `pruning`. With None the search is exact.
 
     def __call__(self, step: Step, state: Any, limits: tf.Tensor) -> Hypotheses:
         """The best outputs of 1 to `limits` [B] tokens, never the end token alone."""
+        token_axes = [_empty_axis(tensor) for tensor in tf.nest.flatten(state)]
 
-        def until_one_is_done(position: tf.Tensor, sentences: _Sentences) -> Any:
+        def a_few_steps(position: tf.Tensor, sentences: _Sentences) -> Any:
+            full = tf.shape(sentences.live.ancestry)[2] + _TOKENS_BETWEEN_SWEEPS
             return growing_loop(
-                lambda _, sentences: ~tf.reduce_any(sentences.done),
-                lambda position, sentences: (position + 1, self._grow(step, position, sentences)),
+                lambda _, now: tf.reduce_any(now.going) & (tf.shape(now.live.ancestry)[2] < full),
+                lambda position, now: (position + 1, self._grow(step, position, now)),
                 (position, sentences),
             )
 
-        def set_aside(position: tf.Tensor, sentences: _Sentences, results: Any) -> Any:
-            position, sentences = until_one_is_done(position, sentences)
-            done = _select((sentences.rows, sentences.finished), _indices(sentences.done))
+        def then_sweep(position: tf.Tensor, sentences: _Sentences, results: Any) -> Any:
+            position, sentences = a_few_steps(position, sentences)
+            done = _select((sentences.rows, sentences.finished), _indices(~sentences.going))
             results = tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), results, done)
-            return position, _select(sentences, _indices(~sentences.done)), results
+            sentences = _without_dead_tokens(sentences, token_axes)
+            return position, _select(sentences, _indices(sentences.going)), results
 
         sentences = self._start(state, limits)
-        no_results = _select((sentences.rows, sentences.finished), _indices(sentences.done))
+        no_results = _select((sentences.rows, sentences.finished), _indices(~sentences.going))
         _, _, (rows, best) = growing_loop(
             lambda _, sentences, results: tf.size(sentences.rows) > 0,
-            set_aside,
+            then_sweep,
             (tf.constant(0), sentences, no_results),
         )
         ids, lengths, scores = _select(best, tf.math.top_k(-rows, tf.size(rows)).indices)
@@ -104,7 +116,7 @@ class BeamSearch:
             lengths=tf.zeros([batch, self.n_best], tf.int32),
             scores=tf.fill([batch, self.n_best], -math.inf),
         )
-        return _Sentences(tf.range(batch), limits, limits < 1, live, finished, state)
+        return _Sentences(tf.range(batch), limits, live, finished, state)
 
     def _grow(self, step: Step, position: tf.Tensor, sentences: _Sentences) -> _Sentences:
         """Adds a token to each beam, and sorts the results into the live and finished pools."""
@@ -112,43 +124,63 @@ class BeamSearch:
         batch, beams = tf.unstack(tf.shape(live.newest))
         own_token = tf.tile(tf.expand_dims(tf.one_hot(tf.range(beams), beams), 0), [batch, 1, 1])
         ancestry = tf.concat([live.ancestry, own_token], axis=2)
-        logits, state = step(live.newest, position, ancestry, sentences.state)
+        places, slots = _packing(live.log_probs > -math.inf)
+        logits, state = step(live.newest, position, ancestry, sentences.state, (places, slots))
 
-        tokens, log_probs = self._likeliest(logits, position)
+        tokens, log_probs = _select(self._likeliest(logits, position), slots)
         choices = tf.shape(tokens)[2]
         tokens = tf.reshape(tokens, [batch, -1])
         log_probs = tf.reshape(tf.expand_dims(live.log_probs, 2) + log_probs, [batch, -1])
         ends = tf.equal(tokens, self.end_id) | tf.expand_dims(length >= sentences.limits, 1)
 
-        def best_of(log_probs: tf.Tensor) -> tuple[_Live, tf.Tensor]:
+        def best_of(log_probs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
             values, picked = tf.math.top_k(log_probs, tf.minimum(self.beam_size, beams * choices))
-            ids, history = _select((live.ids, ancestry), picked // choices, axis=1)
-            newest = _select(tokens, picked, axis=1)
-            here = tf.equal(tf.range(tf.shape(ids)[2]), position)
-            ids = tf.where(here, tf.expand_dims(newest, 2), ids)
-            return _Live(ids, newest, values, history), picked
+            here = tf.equal(tf.range(tf.shape(live.ids)[2]), position)
+            newest = tf.expand_dims(_select(tokens, picked, axis=1), 2)
+            ids = tf.where(here, newest, _select(live.ids, picked // choices, axis=1))
+            return ids, values, picked
 
         # Only an ending among the K likeliest counts. Letting every beam end favours short output.
-        likeliest, picked = best_of(log_probs)
+        ids, values, picked = best_of(log_probs)
         ended = _select(tf.cast(ends, tf.int32), picked, axis=1) > 0
-        scores = likeliest.log_probs / length_penalty(length, self.alpha)
-        new = Hypotheses(
-            likeliest.ids, tf.fill(tf.shape(scores), length), tf.where(ended, scores, -math.inf)
-        )
+        scores = tf.where(ended, values / length_penalty(length, self.alpha), -math.inf)
+        new = Hypotheses(ids, tf.fill(tf.shape(scores), length), scores)
         finished = self._merge(sentences.finished, new)
-        live, _ = best_of(tf.where(ends, -math.inf, log_probs))
 
-        # A log-probability only falls, and the penalty is largest at the limit, so no live beam
-        # can score above this bound.
-        bound = live.log_probs[:, 0] / length_penalty(sentences.limits, self.alpha)
-        done = (tf.reduce_min(finished.scores, axis=1) >= bound) | (length >= sentences.limits)
-        return sentences._replace(done=done, live=live, finished=finished, state=state)
+        ids, values, picked = best_of(tf.where(ends, -math.inf, log_probs))
+        hopeful = self._hopeful(ids, values, length, sentences.limits, finished)
+        widest = tf.maximum(1, tf.reduce_max(tf.reduce_sum(tf.cast(hopeful, tf.int32), axis=1)))
+        values, kept = tf.math.top_k(tf.where(hopeful, values, -math.inf), widest)
+        ids, picked = _select((ids, picked), kept, axis=1)
+        newest, history = _select(tokens, picked, 1), _select(ancestry, picked // choices, 1)
+        live = _Live(ids, newest, values, history)
+        return sentences._replace(live=live, finished=finished, state=state)
+
+    def _hopeful(
+        self,
+        ids: tf.Tensor,
+        log_probs: tf.Tensor,
+        length: tf.Tensor,
+        limits: tf.Tensor,
+        finished: Hypotheses,
+    ) -> tf.Tensor:
+        """Which beams [B, K] to go on with."""
+        # A log-probability only falls, and the penalty is largest at the limit, so no beam can
+        # score above this bound.
+        bound = log_probs / tf.expand_dims(length_penalty(limits, self.alpha), 1)
+        to_beat = tf.reduce_min(finished.scores, axis=1, keepdims=True)
+        if self.margin is None:
+            return bound > to_beat
+        tie = to_beat * length_penalty(length, self.alpha)
+        promising = worth_growing(ids, log_probs, length, tie, self.margin)
+        return (bound > to_beat) & (promising | (self.n_best > 1))  # Runners-up are then wanted.
 
     def _likeliest(self, logits: tf.Tensor, position: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each beam's K + 1 likeliest allowed tokens, of which at least K do not end it."""
+        """Each live beam's K + 1 likeliest allowed tokens, of which at least K do not end it."""
         allowed = np.ones((2, self.vocab_size), np.float32)  # At the first position, and later.
         allowed[:, list(self.banned_ids)] = allowed[0, self.end_id] = 0
-        probs = tf.nn.softmax(logits) * tf.gather(allowed, tf.minimum(position, 1))
+        probs = tf.nn.softmax(tf.reshape(logits, [-1, self.vocab_size]))
+        probs *= tf.gather(allowed, tf.minimum(position, 1))
         probs, tokens = top_k(probs, tf.minimum(self.beam_size + 1, self.vocab_size))
         return tokens, tf.math.log(probs)  # Far cheaper than the log of all V.
 
@@ -158,8 +190,35 @@ class BeamSearch:
         return best
 
 
+def _packing(alive: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """As `Step` has it. A beam that is not alive borrows a neighbour's slot, and is ignored."""
+    slots = tf.cumsum(tf.reshape(tf.cast(alive, tf.int32), [-1])) - 1
+    return _indices(tf.reshape(alive, [-1])), tf.reshape(tf.maximum(slots, 0), tf.shape(alive))
+
+
+def _without_dead_tokens(sentences: _Sentences, token_axes: Sequence[int | None]) -> _Sentences:
+    """Keeps the tokens of live beams, in their order, and as many others as even the rows up."""
+    live = sentences.live
+    alive = tf.expand_dims(tf.cast(live.log_probs > -math.inf, tf.float32), 2)
+    needed = tf.cast(tf.reduce_max(live.ancestry * alive, axis=1), tf.int32)
+    count = tf.maximum(1, tf.reduce_max(tf.reduce_sum(needed, axis=1)))
+    kept = tf.math.top_k(needed * tf.range(tf.shape(needed)[1], 0, -1), count).indices
+    parts = [
+        part if axis is None else tf.gather(part, kept, axis=axis, batch_dims=1)
+        for part, axis in zip(tf.nest.flatten(sentences.state), token_axes, strict=True)
+    ]
+    return sentences._replace(
+        live=live._replace(ancestry=tf.gather(live.ancestry, kept, axis=2, batch_dims=1)),
+        state=tf.nest.pack_sequence_as(sentences.state, parts),
+    )
+
+
+def _empty_axis(tensor: tf.Tensor) -> int | None:
+    return next((axis for axis, size in enumerate(tensor.shape) if axis and size == 0), None)
+
+
 def _select(tensors: Any, indices: tf.Tensor, axis: int = 0) -> Any:
-    """Picks sentences (axis 0), or each sentence's own choice of beams (axis 1)."""
+    """Picks rows (axis 0), or each sentence's own choice of beams (axis 1)."""
     return tf.nest.map_structure(
         lambda tensor: tf.gather(tensor, indices, axis=axis, batch_dims=axis), tensors
     )

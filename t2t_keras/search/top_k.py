@@ -6,17 +6,17 @@ _BLOCK = 64
 
 
 def top_k(probs: tf.Tensor, k: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
-    """The values and indices of each row's `k` largest, for `probs` [B, K, V] with k <= V.
+    """The values and indices of each row's `k` largest, for `probs` [N, V] with k <= V.
 
     They all lie in the k blocks whose maxima are largest, and a maximum is vectorised where
     `tf.math.top_k` is not. That makes a step of `base` about a twelfth faster.
     """
-    (batch, beams, _), size = tf.unstack(tf.shape(probs)), probs.shape[2]
+    rows, size = tf.shape(probs)[0], probs.shape[1]
     count = -(-size // _BLOCK)
-    padded = tf.pad(probs, [[0, 0], [0, 0], [0, count * _BLOCK - size]])
-    blocks = tf.reshape(padded, [batch, beams, count, _BLOCK])
-    chosen = tf.math.top_k(tf.reduce_max(blocks, axis=3), tf.minimum(k, count)).indices
-    candidates = tf.reshape(tf.gather(blocks, chosen, batch_dims=2), [batch, beams, -1])
+    padded = tf.pad(probs, [[0, 0], [0, -size % _BLOCK]]) if size % _BLOCK else probs
+    blocks = tf.reshape(padded, [rows, count, _BLOCK])
+    chosen = tf.math.top_k(tf.reduce_max(blocks, axis=2), tf.minimum(k, count)).indices
+    candidates = tf.reshape(tf.gather(blocks, chosen, batch_dims=1), [rows, -1])
     values, places = tf.math.top_k(candidates, k)
-    indices = tf.gather(chosen, places // _BLOCK, batch_dims=2) * _BLOCK + places % _BLOCK
+    indices = tf.gather(chosen, places // _BLOCK, batch_dims=1) * _BLOCK + places % _BLOCK
     return values, tf.minimum(indices, size - 1)  # Padding can tie with a probability of 0.

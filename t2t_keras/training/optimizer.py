@@ -28,6 +28,9 @@ class Adam:
         beta_1, beta_2 = self._config.adam_beta_1, self._config.adam_beta_2
         powers = tf.unstack(tf.pow([beta_1, beta_2], tf.cast(step, tf.float32)))
         for (name, weight), gradient in zip(self._weights.items(), gradients, strict=True):
+            if self._config.weight_decay and name.endswith(("kernel", "table")):
+                shrinkage = rate * self._config.weight_decay * weight.value
+                tf.raw_ops.AssignSubVariableOp(resource=weight.value.handle, value=shrinkage)
             tf.raw_ops.ResourceApplyAdam(
                 var=weight.value.handle,
                 m=self.slots[f"adam_m/{name}"].handle,

@@ -13,6 +13,7 @@ from t2t_keras.data.corpus import Pair
 from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError
 from t2t_keras.formats import WEIGHTS
+from t2t_keras.startup import keep_freed_memory
 from t2t_keras.training import guard, preparation
 from t2t_keras.training.cluster import Cluster, connect
 from t2t_keras.training.inputs import inherited, inputs_of, with_corpora, with_tfds_validation
@@ -57,6 +58,7 @@ def train(
     shortcuts = {"steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed}
     changes = {f"training.{name}": value for name, value in shortcuts.items() if value is not None}
     config = load_config(config, {**(overrides or {}), **changes})
+    keep_freed_memory()
     cluster = connect(strategy, tpu)
     if init_from:
         config = inherited(config, ModelDirectory(init_from))

@@ -33,7 +33,7 @@ def marian(tmp_path_factory):
 def test_marian_has_the_same_ids_text_and_logits(marian):
     _, model, theirs, trained = marian
     ours = trained.tokenizer
-    texts = [*SOURCES, f">>fra<< {SOURCES[0]}", ">>deu<<A dog.", "The König 我 sees ½."]
+    texts = [*SOURCES, f">>fra<< {SOURCES[0]}", ">>deu<<A dog.", "The öl 我 sees ½."]
     assert ours.encode_sources(texts) == theirs(texts).input_ids
     targets = [[*ids, ours.end_id] for ids in ours.target.encode(REFERENCES)]
     assert targets == theirs(text_target=REFERENCES).input_ids

@@ -1,5 +1,6 @@
 """Search on a toy whose logits are a random function of the sentence and the whole prefix."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -17,7 +18,7 @@ def logits_of(sentence, prefix):
     return np.random.default_rng([sentence, *prefix]).normal(0, 2, VOCAB).astype("float32")
 
 
-def toy_step(tokens, position, ancestry, state):
+def toy_step(tokens, position, ancestry, state, packing):
     sentences, seen = state[0], tf.concat([state[1], tokens], axis=1)
 
     def compute(sentences, seen, ancestry):
@@ -27,23 +28,21 @@ def toy_step(tokens, position, ancestry, state):
         )
 
     logits = tf.numpy_function(compute, [sentences, seen, ancestry], tf.float32)
-    return tf.ensure_shape(logits, [None, None, VOCAB]), (sentences, seen)
+    return tf.gather(tf.reshape(logits, [-1, VOCAB]), packing[0])[None], (sentences, seen)
 
 
-@tf.function(
-    input_signature=[tf.TensorSpec([None], tf.int32)] * 2
-    + [tf.TensorSpec([], dtype) for dtype in (tf.int32, tf.int32, tf.float32)],
-    autograph=False,
-)
-def graph(sentences, limits, beam_size, n_best, alpha):
-    state = (sentences, tf.zeros([tf.size(sentences), 0], tf.int32))
-    return BeamSearch(VOCAB, PAD, PAD, END, [PAD], beam_size, n_best, alpha)(
-        toy_step, state, limits
-    )
+@functools.cache
+def graph(margin):
+    def run(sentences, limits, *options):
+        state = (sentences, tf.zeros([tf.size(sentences), 0], tf.int32))
+        return BeamSearch(VOCAB, PAD, PAD, END, [PAD], *options, margin)(toy_step, state, limits)
+
+    numbers = [tf.TensorSpec([], dtype) for dtype in (tf.int32, tf.int32, tf.float32)]
+    return tf.function(run, [tf.TensorSpec([None], tf.int32)] * 2 + numbers, autograph=False)
 
 
-def search(*arguments):
-    ids, lengths, scores = (tensor.numpy().tolist() for tensor in graph(*arguments))
+def search(*arguments, margin=None):
+    ids, lengths, scores = (tensor.numpy().tolist() for tensor in graph(margin)(*arguments))
     for row in zip(ids, lengths, strict=True):
         assert all(set(tokens[length:]) <= {PAD} for tokens, length in zip(*row, strict=True))
     return [
@@ -91,7 +90,7 @@ def test_a_beam_wide_enough_equals_exhaustive_search(alpha):
 
 @settings(max_examples=40)
 @given(
-    rows=st.lists(st.tuples(st.integers(0, 999), st.integers(1, 9)), min_size=1, max_size=4),
+    rows=st.lists(st.tuples(st.integers(0, 999), st.integers(1, 14)), min_size=1, max_size=4),
     sizes=st.tuples(st.integers(1, 4), st.integers(1, 4)).map(sorted),
     alpha=st.sampled_from([0.0, 0.6, 1.0, 3.0]),
 )
@@ -102,13 +101,43 @@ def test_stopping_early_and_batching_lose_nothing(rows, sizes, alpha):
         assert_same(found, ranked(row[0], outputs, alpha)[:n_best])
 
 
-def test_a_finished_sentence_leaves_the_batch():
-    batch_sizes = []
+def outputs_of_a_pruned_beam(sentence, limit, beam_size, alpha, margin):
+    live, finished = [()], []
+    for length in range(1, limit + 1):
+        grown = [(*beam, token) for beam in live for token in (END, *WORDS) if beam or token != END]
+        grown.sort(key=lambda output: -log_prob(sentence, output))
+        finished += [o for o in grown[:beam_size] if o[-1] == END or length == limit]
+        live = [output for output in grown if output[-1] != END][:beam_size]
+        ties = [s * ((5 + length) / 6) ** alpha for s, _ in ranked(sentence, finished, alpha)]
+        floor = max(ties + [log_prob(sentence, beam) for beam in live], default=0) - margin
+        live = [
+            beam
+            for rank, beam in enumerate(live)
+            if log_prob(sentence, beam) >= floor and beam[-2:] not in [o[-2:] for o in live[:rank]]
+        ]
+    return finished
 
-    def step(tokens, *rest):
-        batch_sizes.append(len(tokens))
-        return toy_step(tokens, *rest)
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(0, 999), st.integers(1, 14)), min_size=1, max_size=4))
+def test_pruning_follows_its_rule_whatever_the_neighbours_and_spares_an_n_best_list(rows):
+    sentences, limits = map(list, zip(*rows, strict=True))
+    for row, found in zip(rows, search(sentences, limits, 4, 1, 1.0, margin=1.5), strict=True):
+        assert_same(found, ranked(row[0], outputs_of_a_pruned_beam(*row, 4, 1.0, 1.5), 1.0)[:1])
+    assert search(sentences, limits, 4, 2, 1.0, margin=1.5) == search(sentences, limits, 4, 2, 1.0)
+
+
+def test_only_live_beams_are_computed_and_the_dead_are_swept_away():
+    computed, rows, held = [], [], []
+
+    def step(tokens, position, ancestry, state, packing):
+        computed.append(len(packing[0]))
+        rows.append(len(tokens))
+        held.append(ancestry.shape[2])
+        return toy_step(tokens, position, ancestry, state, packing)
 
     state = (tf.range(3), tf.zeros([3, 0], tf.int32))
-    BeamSearch(VOCAB, PAD, PAD, END, [PAD, END], 2, 1, 0.6)(step, state, tf.constant([1, 4, 2]))
-    assert batch_sizes == [3, 2, 1, 1]
+    BeamSearch(VOCAB, PAD, PAD, END, [PAD, END], 3, 1, 0.6)(step, state, tf.constant([1, 40, 2]))
+    assert computed == [3, 6] + [3] * 38
+    assert (rows[0], rows[-1]) == (3, 1)
+    assert max(held) < 80  # Of the 118 tokens that were computed.
