@@ -4,6 +4,7 @@ It races the example under export/mobile, which imports no TensorFlow, with CTra
 one sentence at a time, beam 4, 28 tokens in and 28 out.
 """
 
+import dataclasses
 import functools
 import runpy
 import sys
@@ -11,10 +12,13 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import sentencepiece
+
 import t2t_keras
-from benchmarks import decoding
+from benchmarks import ctranslate2_model, news_like
 from benchmarks.race import race
 
+TOKENS = 28
 _EXAMPLE = Path(__file__).parent.parent / "export/mobile/translate.py"
 
 
@@ -22,21 +26,49 @@ def ours(folder: Path, texts: list[str]) -> Callable[[], float]:
     sys.modules["tensorflow"] = None  # Importing it now fails.
     translate = runpy.run_path(str(_EXAMPLE))["Translator"](folder).translate
     translate(texts[0])
-    return lambda: decoding.TOKENS * len(list(map(translate, texts)))
+    return lambda: TOKENS * len(list(map(translate, texts)))
+
+
+def peer(folder: Path, texts: list[str]) -> Callable[[], float]:
+    import ctranslate2
+
+    pieces = sentencepiece.SentencePieceProcessor(str(folder / "ours" / "tokenizer.model"))
+    translator = ctranslate2.Translator(str(folder / "peer"), compute_type="int8", intra_threads=1)
+    lengths = dict.fromkeys(("min_decoding_length", "max_decoding_length"), TOKENS)
+
+    def translate(text: str) -> str:
+        [result] = translator.translate_batch([pieces.encode(text, str)], beam_size=4, **lengths)
+        return pieces.decode(result.hypotheses[0])
+
+    translate(texts[0])
+    return lambda: TOKENS * len(list(map(translate, texts)))
+
+
+def prepare(folder: Path, sentences: int) -> list[str]:
+    """Writes the model as `ours` and as `peer`, and returns the texts to translate."""
+    trained = news_like.untrained_model(folder / "ours", "base")
+    from t2t_keras.directory import ModelDirectory  # Not at the top: peers need no TensorFlow.
+
+    ctranslate2_model.convert(trained, folder / "peer")
+    # With the end token banned and no extra length, every output is as long as its source.
+    directory, tokenizer = ModelDirectory(folder / "ours"), trained.tokenizer
+    banned = (*tokenizer.banned_ids, tokenizer.end_id)
+    directory.write_tokenizer(dataclasses.replace(tokenizer, banned_ids=banned))
+    directory.write_config(t2t_keras.load_config(trained.config, {"decoding.extra_length": 0}))
+    return news_like.sentences(tokenizer, sentences, TOKENS)
 
 
 def main(folder: Path) -> None:
-    texts = decoding.prepare(folder, sentences=10)
+    texts = prepare(folder, sentences=10)
     path = t2t_keras.export_model(
         folder / "ours", folder / "lite", format="tflite", precision="int8"
     )
     print(f"model.tflite: {Path(path).stat().st_size / 1e6:.1f} MB")
-    peer = functools.partial(decoding.peer, folder, texts, 1, 1, 1, "int8")
-    title = f"One sentence at a time: output tokens a second, {decoding.TOKENS} to a sentence"
+    title = f"One sentence at a time: output tokens a second, {TOKENS} to a sentence"
     race(
         title,
         functools.partial(ours, folder / "lite", texts),
-        {"CTranslate2, int8": peer},
+        {"CTranslate2, int8": functools.partial(peer, folder, texts)},
         rounds=3,
     )
 

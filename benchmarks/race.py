@@ -1,5 +1,6 @@
 """Times contenders in turn, each in a process of its own, so that drift hits them all alike."""
 
+import math
 import multiprocessing
 import os
 import platform
@@ -12,6 +13,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeAlias
 from unittest import mock
+
+import numpy as np
 
 from benchmarks.processes import memory_mb
 
@@ -42,27 +45,44 @@ def corpora() -> Path:
     return Path(os.environ["T2T_DATA"])
 
 
-def race(title: str, ours: Contender, peers: Mapping[str, Contender], rounds: int) -> None:
-    """Prints each one's median rate and range, and our ratio to the best peer."""
+def matrix_ceiling() -> float:
+    """The best float32 matrix product on all cores, in floating-point operations a second."""
+    a, best = np.ones((2048, 2048), np.float32), math.inf
+    for _ in range(10):
+        started = time.perf_counter()
+        a @ a
+        best = min(best, time.perf_counter() - started)
+    print(f"The matrix-product ceiling is {2 * 2048**3 / best / 1e9:.0f} GFLOP/s\n")
+    return 2 * 2048**3 / best
+
+
+def race(
+    title: str, ours: Contender | None, peers: Mapping[str, Contender], rounds: int
+) -> dict[str, float]:
+    """Prints each one's median rate and range, and our ratio to the best peer. Gives medians."""
     rates: dict[str, list[float]] = {}
     with ExitStack() as stack:
-        pools = {}
-        for name, contender in {"t2t-keras": ours, **peers}.items():
+        pools, ready = {}, {}
+        for name, contender in {**({"t2t-keras": ours} if ours else {}), **peers}.items():
             pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-            pools[name] = stack.enter_context(pool)
+            pools[name], started = stack.enter_context(pool), time.perf_counter()
             with mock.patch.dict(os.environ, _PEER_ENVIRONMENT if name in peers else {}):
                 pool.submit(_set_up, contender).result()
+            ready[name] = time.perf_counter() - started
         for _ in range(rounds):
             for name, pool in pools.items():
                 rates.setdefault(name, []).append(pool.submit(_timed).result())
         peaks = {name: pool.submit(memory_mb, "VmHWM").result() for name, pool in pools.items()}
     medians = {name: statistics.median(values) for name, values in rates.items()}
-    print(f"{title}\n{processor()}; median and range of {rounds} interleaved rounds")
+    if ours:
+        print(f"{title}\n{processor()}; median and range of {rounds} interleaved rounds")
     for name, values in rates.items():
-        spread = f"({min(values):,.0f} to {max(values):,.0f})"
-        print(f"  {name:40} {medians[name]:7,.0f} {spread:18} peak memory {peaks[name]:,.0f} MB")
-    ratio = medians["t2t-keras"] / max(medians[name] for name in peers)
-    print(f"  ratio to the best peer: {ratio:.2f}\n", flush=True)
+        rate = f"{medians[name]:8,.1f} ({min(values):,.1f} to {max(values):,.1f})"
+        print(f"  {name:46} {rate:30} peak {peaks[name]:,.0f} MB, warm in {ready[name]:.0f} s")
+    if ours:
+        ratio = medians["t2t-keras"] / max(medians[name] for name in peers)
+        print(f"  ratio to the best peer: {ratio:.2f}", flush=True)
+    return medians
 
 
 def _set_up(contender: Contender) -> None:

@@ -28,7 +28,7 @@ def _section(title: str, schema: typing.Any, tiny: object) -> str:
         "|---|---|---|",
     ]
     for name, field in schema.model_fields.items():
-        default, meaning = f"`{json.dumps(field.default)}`", field.description
+        default, meaning = f"`{json.dumps(field.default)}`", " ".join(field.description.split())
         if (in_tiny := getattr(tiny, name, field.default)) != field.default:
             default += f"; in `tiny`, `{json.dumps(in_tiny)}`"
         for kind in (field.annotation, *typing.get_args(field.annotation)):

@@ -14,7 +14,7 @@ from t2t_keras.generator import Generator, TextScores
 from t2t_keras.translator import Translation, Translator
 
 if TYPE_CHECKING:
-    from t2t_keras.evaluation import Scores, evaluate
+    from t2t_keras.evaluation import Comparison, Scores, compare, evaluate
     from t2t_keras.export.publishing import export_model
     from t2t_keras.pictures.attention_maps import AttentionMaps, attention_maps
     from t2t_keras.pictures.plots import plot
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "AttentionMaps",
+    "Comparison",
     "Config",
     "Corpus",
     "Generator",
@@ -34,6 +35,7 @@ __all__ = [
     "Translator",
     "UserError",
     "attention_maps",
+    "compare",
     "evaluate",
     "export_model",
     "import_model",
@@ -46,7 +48,9 @@ __all__ = [
 
 # Imported on first use, so that `--help` and a TFLite model need no TensorFlow.
 _LAZY = {
+    "Comparison": "evaluation",
     "Scores": "evaluation",
+    "compare": "evaluation",
     "evaluate": "evaluation",
     "load": "runtimes",
     "load_generator": "runtimes",

@@ -1,5 +1,6 @@
 """The manual's own commands and code, run on a toy corpus."""
 
+import importlib
 import os
 import re
 import sys
@@ -8,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from docs import config_reference
-from tests.support import PAIRS, ROOT, succeeds, write_pairs
+from t2t_keras import Config
+from t2t_keras.config.validation import dotted_keys
+from tests.support import PAIRS, ROOT, VERSE, succeeds, write_pairs
 
 PAGES = [ROOT / "README.md", ROOT / "BUILD.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -41,3 +44,30 @@ def test_the_examples_of_translating_and_of_phones_run(model_dir, tmp_path):
     code = "".join(blocks("translating.md", "python") + blocks("architecture.md", "python"))
     assert "loss" in succeeds([sys.executable, "-c", code], cwd=tmp_path)
     assert (tmp_path / "exports/translator/1/saved_model.pb").exists()
+
+
+@pytest.mark.slow
+def test_the_examples_of_language_models_and_of_pictures_run(model_dir, tmp_path):
+    for name in ("plays.txt", "test.txt"):
+        (tmp_path / name).write_text(VERSE * 40, encoding="utf-8")
+    (tmp_path / "model").symlink_to(model_dir)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = "".join(blocks("language-models.md", "sh") + blocks("equations.md", "sh"))
+    script = script.replace("t2t-train ", "t2t-train --steps=5 --set=model.decoder_layers=1 ")
+    env = {**os.environ, "PATH": path}
+    printed = succeeds(["bash", "-e", "-c", script], cwd=tmp_path, env=env)
+    assert re.search(r"bits per byte.*exports/bard/1.*page\.html.*curves\.png", printed, re.DOTALL)
+    code = "".join(blocks("language-models.md", "python") + blocks("equations.md", "python"))
+    assert "bits_per_byte" in succeeds([sys.executable, "-c", code], cwd=tmp_path)
+
+
+def test_every_flag_and_setting_that_a_page_names_exists():
+    commands = [path.stem for path in (ROOT / "t2t_keras/bin").glob("[a-z]*.py")]
+    modules = [importlib.import_module(f"t2t_keras.bin.{name}") for name in commands]
+    flags = {name for module in modules for name in getattr(module, "FLAGS", ())}
+    for page in PAGES:
+        text = page.read_text(encoding="utf-8").replace("\\\n", " ")
+        lines = " ".join(re.findall(r"\bt2t-(?!keras)[a-z]+ [^`|\n]*", text))
+        assert set(re.findall(r" --(?:no)?(\w+)", lines)) - flags == set(), page.name
+        named = set(re.findall(r"`((?:training|decoding)\.\w+)[`=]", text))
+        assert named - set(dotted_keys(Config)) == set(), page.name

@@ -1,7 +1,7 @@
 import pytest
 import sacrebleu
 
-from t2t_keras import UserError, evaluate
+from t2t_keras import UserError, compare, evaluate
 from tests.support import PAIRS
 
 DATA = PAIRS[:30]
@@ -29,3 +29,15 @@ def test_chinese_references_get_the_chinese_tokeniser():
     scores = evaluate(["我爱喝可乐。"], [("I love cola.", "我很爱喝可乐。")])
     assert "tok:zh" in scores.signature
     assert scores.bleu > 50
+
+
+def test_a_large_difference_is_significant_and_one_word_or_none_is_not():
+    data = PAIRS[:200]
+    good = [target.replace("eine", "ein") for _, target in data]
+    bad = [" ".join(line.split()[::2]) for line in good]
+    large = compare(good, bad, data)
+    assert (large.scores, large.baseline) == (evaluate(good, data), evaluate(bad, data))
+    assert large.significant
+    assert 0 < large.interval < large.scores.bleu - large.baseline.bleu
+    assert not compare(good, [good[0] + " x", *good[1:]], data).significant
+    assert compare(good, good, data).p_value == 1

@@ -20,13 +20,14 @@ FLAGS = flags.FlagValues()
 model_flags.define(FLAGS)
 corpus_flags.define(FLAGS)
 flags.DEFINE_string("hypotheses", None, "Score these UTF-8 translations, not a --model.", FLAGS)
+flags.DEFINE_string("baseline", None, "A second model: is the difference significant?", FLAGS)
 flags.DEFINE_bool("json", False, "Print one JSON object.", FLAGS)
 
 
 def _evaluate() -> None:
     if bool(FLAGS.model) == bool(FLAGS.hypotheses):
         raise t2t_keras.UserError("give either --model or --hypotheses; see --help")
-    if FLAGS.hypotheses and not (FLAGS.source or FLAGS.text):
+    if FLAGS.hypotheses and not (FLAGS.source or FLAGS.text or FLAGS.baseline):
         FLAGS.source = FLAGS.target  # Scoring needs only the references.
     if FLAGS.tfds and not FLAGS.split:
         FLAGS.split = "test"
@@ -39,7 +40,8 @@ def _evaluate() -> None:
 
 
 def _evaluate_text(corpus: t2t_keras.Corpus) -> None:
-    command.require(FLAGS, "model")
+    if FLAGS.hypotheses or FLAGS.baseline:
+        raise t2t_keras.UserError("--hypotheses and --baseline go with pairs, not with --text")
     text = "".join(read_text(corpus))
     scores = model_flags.load_generator(FLAGS).score(text)
     if FLAGS.json:
@@ -51,15 +53,25 @@ def _evaluate_text(corpus: t2t_keras.Corpus) -> None:
 
 def _evaluate_pairs(corpus: t2t_keras.Corpus) -> None:
     pairs = list(read_pairs(corpus))  # First, so that its faults do not wait for the model.
-    if FLAGS.model:
-        scores = t2t_keras.evaluate(model_flags.load(FLAGS), pairs, **model_flags.options(FLAGS))
+    system = model_flags.load(FLAGS) if FLAGS.model else list(read_lines(FLAGS.hypotheses))
+    options, more, verdict = model_flags.options(FLAGS), {}, ""
+    if FLAGS.baseline:
+        baseline = model_flags.load(FLAGS, FLAGS.baseline)
+        found = t2t_keras.compare(system, baseline, pairs, **options)
+        scores, more = found.scores, {**dataclasses.asdict(found), "significant": found.significant}
+        del more["scores"]
+        verdict = (
+            f"BLEU {scores.bleu:.2f} ± {found.interval:.2f} against the baseline's "
+            f"{found.baseline.bleu:.2f} ± {found.baseline_interval:.2f}: the difference is "
+            f"{'' if found.significant else 'not '}significant (p = {found.p_value:.3f})\n"
+        )
     else:
-        scores = t2t_keras.evaluate(list(read_lines(FLAGS.hypotheses)), pairs)
+        scores = t2t_keras.evaluate(system, pairs, **options)
     if FLAGS.json:
-        print(json.dumps(dataclasses.asdict(scores)))
+        print(json.dumps(dataclasses.asdict(scores) | more))
     else:
         print(f"BLEU {scores.bleu:.2f}  {scores.signature}")
-        print(f"chrF {scores.chrf:.2f}  {scores.chrf_signature}")
+        print(f"chrF {scores.chrf:.2f}  {scores.chrf_signature}\n{verdict}", end="")
 
 
 def main() -> NoReturn:

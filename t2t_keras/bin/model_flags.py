@@ -46,9 +46,9 @@ def load_generator(values: flags.FlagValues) -> t2t_keras.Generator:
     )
 
 
-def load(values: flags.FlagValues) -> t2t_keras.Translator:
+def load(values: flags.FlagValues, model: str | None = None) -> t2t_keras.Translator:
     return t2t_keras.load(
-        values.model,
+        model or values.model,
         precision=values.precision,
         batch_size=values.batch_size,
         timeout=values.timeout,

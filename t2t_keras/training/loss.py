@@ -1,30 +1,44 @@
 """Cross-entropy with label smoothing: section 5.4 of the paper."""
 
+from typing import Any
+
 import tensorflow as tf
 
 from t2t_keras.data.batches import Shard
 from t2t_keras.models import LanguageModel, Transformer
 
 
-def summed_losses(
+def summed_loss(
     model: Transformer | LanguageModel, shard: Shard, smoothing: float, key: tf.Tensor | None = None
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """The smoothed and the plain loss, summed over the labels. A key turns dropout on.
+) -> tf.Tensor:
+    """The loss, summed over the labels. A key turns dropout on.
 
-    Smoothing adds ε·(logit[y] - mean(logits)) to the plain loss. Logits are linear in the
-    features h, so that is ε·h·(E[y] - mean(E)): no one-hot targets, no second pass over logits.
+    It is log Σ exp(logits) - (1 - ε)·logit[y] - ε·mean(logits). Logits are linear in the features
+    h, so the last two terms are h·((1 - ε)·E[y] + ε·mean(E)), and need no one-hot targets.
     """
     source = () if model.config.is_language_model else (shard.source_ids, shard.source_mask)
     features = model.features(*source, shard.target_ids, key=key, training=key is not None)
     features = tf.reshape(features, [-1, features.shape[-1]])
     labels, mask = tf.reshape(shard.labels, [-1]), tf.reshape(shard.label_mask, [-1])
+    if labels.shape[0] is None:  # Padding skips the output layer, unless XLA needs fixed shapes.
+        real = tf.where(mask)[:, 0]
+        features, labels, mask = (tf.gather(each, real) for each in (features, labels, mask))
 
-    plain = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, model.embedding.logits(features))
+    def wanted(weights: Any) -> tf.Tensor:
+        mean = tf.reduce_mean(weights, axis=0) if smoothing else 0.0
+        return (1 - smoothing) * tf.gather(weights, labels) + smoothing * mean
+
     table, bias = model.embedding._output_layer()
-    direction = tf.gather(table, labels) - tf.reduce_mean(table, axis=0)
-    lead = tf.reduce_sum(tf.cast(features, tf.float32) * direction, axis=1)
+    losses = _log_sum_exp(model.embedding.logits(features))
+    losses -= tf.reduce_sum(tf.cast(features, tf.float32) * wanted(table), axis=1)
     if bias is not None:
-        lead += tf.gather(bias, labels) - tf.reduce_mean(bias)
-    weights = tf.cast(mask, tf.float32)
-    smoothed = plain + smoothing * lead if smoothing else plain
-    return tf.reduce_sum(smoothed * weights), tf.reduce_sum(plain * weights)
+        losses -= wanted(bias)
+    return tf.reduce_sum(losses * tf.cast(mask, tf.float32))
+
+
+@tf.custom_gradient
+def _log_sum_exp(logits: tf.Tensor) -> Any:
+    """From one softmax, which is also its gradient. The stock cross-entropy is not vectorised."""
+    probs = tf.nn.softmax(logits)
+    total = tf.reduce_max(logits, axis=1) - tf.math.log(tf.reduce_max(probs, axis=1))
+    return total, lambda upstream: probs * upstream[:, None]

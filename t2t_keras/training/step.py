@@ -9,7 +9,7 @@ import tensorflow as tf
 from t2t_keras.config import TrainingConfig
 from t2t_keras.data.batches import Batch, Feed, Shard
 from t2t_keras.models import Transformer
-from t2t_keras.training.loss import summed_losses
+from t2t_keras.training.loss import summed_loss
 from t2t_keras.training.optimizer import Adam
 from t2t_keras.weights import named_weights
 
@@ -131,7 +131,7 @@ class TrainStep:
         self, shard: Shard, key: tf.Tensor, tokens: tf.Tensor, loss_scale: tf.Tensor
     ) -> list[tf.Tensor]:
         with tf.GradientTape() as tape:
-            total, _ = summed_losses(self._model, shard, self._config.label_smoothing, key)
+            total = summed_loss(self._model, shard, self._config.label_smoothing, key)
             loss = total / tf.cast(tokens, tf.float32)  # All shards' tokens, as gradients add up.
             scaled = loss * loss_scale
         gradients = tape.gradient(scaled, [weight.value for weight in self._weights.values()])

@@ -19,7 +19,7 @@ from t2t_keras.evaluation import score
 from t2t_keras.generation import TextFunctions
 from t2t_keras.generator import Generator
 from t2t_keras.tokenizer import Tokenizer
-from t2t_keras.training.loss import summed_losses
+from t2t_keras.training.loss import summed_loss
 from t2t_keras.translator import Translator
 from t2t_keras.weights import assign, named_weights
 
@@ -67,7 +67,7 @@ class _PairValidator:
         ]
         ids, mask = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None, None], tf.bool)
         self._loss = tf.function(
-            lambda shard: summed_losses(model, shard, smoothing=0.0)[1],
+            lambda shard: summed_loss(model, shard, smoothing=0.0),
             input_signature=[Shard(ids, mask, ids, ids, mask)],
             autograph=False,
         )

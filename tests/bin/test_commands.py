@@ -25,7 +25,10 @@ def assert_one_line(result, message):
     assert message in line
 
 
-@pytest.mark.parametrize("name", ["train", "translate", "evaluate", "export"])
+@pytest.mark.parametrize(
+    "name",
+    ["train", "translate", "evaluate", "export", "generate", "import_model", "attention", "plot"],
+)
 def test_help_needs_no_tensorflow(name, tmp_path):
     (tmp_path / "tensorflow.py").write_text("raise ImportError")
     assert "--model" in succeeds(command(name, "--help"), cwd=tmp_path)
@@ -52,7 +55,8 @@ def test_from_a_file_of_pairs_to_n_best_lists_with_nothing_else_on_either_stream
     result = run(command("translate", "--model=m", "--n_best=3"), input="A dog.\n\n", cwd=tmp_path)
     first, second = map(json.loads, result.stdout.splitlines())
     assert [list(record) for record in first] == [["translation", "score"]] * 3
-    assert (second, result.stderr) == ([{"translation": "", "score": 0}], "")
+    assert second == [{"translation": "", "score": 0}]
+    assert result.stderr == "Translating in float32, with TensorFlow\n"
 
 
 def test_one_line_out_for_each_line_in_whatever_the_locale(translate, tflite):
@@ -121,7 +125,8 @@ def test_bad_input_to_translate_gets_one_line_and_loses_nothing(
     [
         (["--source=train.en"], "give one target file for each source file"),
         (["--source=train.en", "--target=valid.de"], "train.en has 9 lines but valid.de has 4"),
-        (["--encoding=cp1252"], "--encoding goes with --corpus or --source"),
+        (["--encoding=cp1252"], "--encoding goes with --corpus, --source or --text"),
+        (["--text=train.en"], "for plain text, use a language model's"),
         (["--set=model.haeds=2"], "did you mean model.heads"),
     ],
 )
@@ -168,3 +173,11 @@ def test_tatoeba_trains_as_it_is_downloaded(corpora, tmp_path):
     assert "29,155 pairs read" in result.stderr
     assert "warning" not in result.stderr
     assert t2t_keras.load(tmp_path).translate(["我爱喝可乐"])[0].isascii()
+
+
+def test_evaluate_says_whether_a_baseline_differs(tflite, tmp_path):
+    (tmp_path / "out").write_text("Der Hund.\n" * 30)
+    flags = ["--hypotheses=out", f"--baseline={tflite['int8']}", *write_pairs(tmp_path, PAIRS[:30])]
+    found = json.loads(succeeds(command("evaluate", "--json", *flags), cwd=tmp_path))
+    assert found["bleu"] < found["baseline"]["bleu"]
+    assert found["significant"]

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from t2t_keras.training.loss import summed_losses
+from t2t_keras.training.loss import summed_loss
 from t2t_keras.training.optimizer import Adam
 from t2t_keras.weights import values_of
 from tests.training.rig import Rig, mirrored
@@ -14,8 +14,9 @@ def assert_close(actual, expected, **tolerance):
         np.testing.assert_allclose(one, other, **{"atol": 2e-6, "rtol": 1e-3, **tolerance})
 
 
-def test_the_loss_and_its_gradient_are_those_of_keras_with_one_hot_targets():
-    rig = Rig()
+@pytest.mark.parametrize("output", ["tied", "tied_with_bias", "untied"])
+def test_the_loss_and_its_gradient_are_those_of_keras_with_one_hot_targets(output):
+    rig = Rig(overrides={"model.output": output})
     shard = tf.nest.map_structure(lambda array: array[0], rig.feed.batch(0).shards)
     with tf.GradientTape() as tape:
         logits = rig.model(dict(zip(shard._fields[:3], shard[:3], strict=True)))
@@ -29,7 +30,9 @@ def test_the_loss_and_its_gradient_are_those_of_keras_with_one_hot_targets():
         loss = tf.reduce_mean(smoothed)
     expected = map(tf.convert_to_tensor, tape.gradient(loss, rig.model.weights))
     assert_close(rig.gradients(), [loss, *expected])
-    assert_close(summed_losses(rig.model, shard, 0.1), [np.sum(smoothed), np.sum(plain)])
+    any_shape = [shard._make(tf.TensorSpec([None, None], array.dtype) for array in shard)]
+    unpadded = tf.function(lambda shard: summed_loss(rig.model, shard, 0.0), any_shape)
+    assert_close([unpadded(shard)], [np.sum(plain)])
 
 
 @pytest.mark.parametrize(("replicas", "micro_batches"), [(2, 1), (1, 2), (2, 2)])
@@ -54,11 +57,12 @@ def test_each_shard_and_each_step_draws_its_own_dropout_masks(replicas, micro_ba
     assert len({loss(0, step=1), loss(1, step=1), loss(0, step=2)}) == 3
 
 
-def test_adam_is_that_of_keras():
-    rig, random = Rig(), np.random.default_rng(0)
+@pytest.mark.parametrize("decay", [0.0, 0.1])
+def test_adam_is_that_of_keras(decay):
+    rig, random = Rig(overrides={"training.weight_decay": decay}), np.random.default_rng(0)
     ours, theirs = (keras.Variable(np.ones(5, "float32")) for _ in range(2))
-    adam = Adam({"w": ours}, rig.config.training)
-    stock = keras.optimizers.Adam(0.01, beta_1=0.9, beta_2=0.98, epsilon=1e-9)
+    adam = Adam({"kernel": ours}, rig.config.training)
+    stock = keras.optimizers.Adam(0.01, beta_1=0.9, beta_2=0.98, epsilon=1e-9, weight_decay=decay)
     for step in range(1, 20):
         gradient = tf.constant(random.normal(size=5), tf.float32)
         adam.apply([gradient], tf.constant(0.01), tf.constant(step))

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+import t2t_keras
+from t2t_keras import UserError, load_config
+from t2t_keras.directory import ModelDirectory
+from t2t_keras.training.inputs import inherited
+from tests.support import PAIRS, SMALL_LM, VERSE, same_weights, stored_weights
+
+
+def test_fine_tuning_takes_the_network_and_search_but_not_the_run(model_dir):
+    origin = ModelDirectory(model_dir)
+    own = load_config("finetune", {"model.dropout": 0.3, "decoding.beam_size": 2})
+    before, config = origin.read_config(), inherited(own, origin)
+    assert config.model == before.model.model_copy(update={"dropout": 0.3})
+    assert config.decoding == before.decoding.model_copy(update={"beam_size": 2})
+    assert (config.tokenizer, config.training) == (before.tokenizer, own.training)
+    with pytest.raises(UserError, match=r"model\.encoder_layers=4 but .* has 1; use --config=fine"):
+        inherited(load_config("tiny"), origin)
+
+
+def test_a_language_model_is_fine_tuned_with_a_fresh_optimiser_and_resumes_exactly(
+    lm_dir, tmp_path
+):
+    def tune(folder, steps):
+        steady = {"training.schedule": "inverse_sqrt", "training.average_last": 1}
+        options = {"steps": steps, "overrides": steady, "init_from": lm_dir}
+        t2t_keras.train("finetune", tmp_path / folder, [VERSE[::-1] * 40], **options)
+
+    tune("broken", 1)
+    first, before = stored_weights(tmp_path / "broken"), stored_weights(lm_dir)
+    moved = max(np.abs(first[name] - before[name]).max() for name in before)
+    assert moved == pytest.approx(0.0004 / 100, rel=0.1)  # Adam's first step is the rate itself.
+    tune("broken", 4)
+    tune("whole", 4)
+    assert same_weights(tmp_path / "broken", tmp_path / "whole")
+
+
+@pytest.mark.slow
+def test_a_language_model_takes_the_tpus_step(tmp_path, capsys):
+    overrides = {**SMALL_LM, "training.fixed_shapes": True, "training.micro_batch_tokens": 128}
+    t2t_keras.train("lm_tiny", tmp_path, [VERSE * 60], steps=100, overrides=overrides)
+    assert float(capsys.readouterr().err.split()[-1]) < 2.5  # It begins at 5.7.
+
+
+def test_data_and_tokenizers_of_the_other_kind_are_refused(lm_dir, tmp_path):
+    with pytest.raises(UserError, match="learns from --text"):
+        t2t_keras.train("lm_tiny", tmp_path / "a", PAIRS)
+    with pytest.raises(UserError, match="another kind of model"):
+        t2t_keras.train("demo", tmp_path / "a", PAIRS, tokenizer_from=lm_dir)
+    with pytest.raises(UserError, match="is blank"):
+        t2t_keras.train("lm_tiny", tmp_path / "a", [" \n" * 9])
+    assert not (tmp_path / "a").exists()
