@@ -44,7 +44,8 @@ def decode(trained: Trained, source_ids: tf.Tensor, options: SearchOptions) -> H
         options.length_penalty,
         config.decoding.beam_margin,
     )
-    return search(*model.start_decoding(source_ids, source_mask), limits)
+    step, state = model.start_decoding(source_ids, source_mask)
+    return search(step, state, limits)
 
 
 def decoding_function(trained: Trained) -> Any:

@@ -1,17 +1,15 @@
 """A model directory: config, tokenizer and weights, with no code and no path to outside it."""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
 from t2t_keras import storage
 from t2t_keras.arrays import read_arrays
 from t2t_keras.config import Config, load_config
-from t2t_keras.config.presets import parse_yaml
-from t2t_keras.config.validation import validated
 from t2t_keras.errors import UserError
-from t2t_keras.formats import CONFIG, FORMAT_VERSION, WEIGHTS, check_format
+from t2t_keras.formats import CONFIG, FORMAT_VERSION, WEIGHTS, stored_config
 from t2t_keras.models import LanguageModel, Transformer
 from t2t_keras.tokenizer import Tokenizer
 from t2t_keras.weights import assign, named_weights
@@ -20,7 +18,7 @@ from t2t_keras.weights import assign, named_weights
 class Trained(NamedTuple):
     config: Config
     tokenizer: Tokenizer
-    model: Transformer | LanguageModel
+    model: Any  # A Transformer or a LanguageModel, as the config says.
 
 
 def build_model(
@@ -46,10 +44,7 @@ class ModelDirectory:
     def read_config(self) -> Config:
         if not storage.exists(self.path):
             raise UserError(f"{self.path} does not exist; give a folder that t2t-train wrote")
-        settings = parse_yaml(self._read(CONFIG), origin=self / CONFIG)
-        check_format(settings, origin=self / CONFIG)
-        del settings["format_version"]
-        return validated(Config, settings, origin=self / CONFIG)
+        return stored_config(self._read(CONFIG), origin=self / CONFIG)
 
     def write_config(self, config: Config) -> None:
         settings = {"format_version": FORMAT_VERSION, **config.model_dump(mode="json")}

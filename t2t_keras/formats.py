@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from t2t_keras.config import Config
+from t2t_keras.config.presets import parse_yaml
+from t2t_keras.config.validation import validated
 from t2t_keras.errors import UserError
 
 FORMAT_VERSION = 2
@@ -36,15 +39,16 @@ def check_format(stored: Any, origin: str) -> None:
         )
 
 
-def check_kind(origin: str, is_language_model: bool, wanted: bool) -> None:
-    if is_language_model and not wanted:
-        raise UserError(
-            f"{origin} is a language model; use t2t-generate, t2t-evaluate --text or load_generator"
-        )
-    if wanted and not is_language_model:
-        raise UserError(
-            f"{origin} is a translator; use t2t-translate, t2t-evaluate with pairs, or load"
-        )
+def stored_config(content: bytes, origin: str) -> Config:
+    settings = parse_yaml(content, origin)
+    check_format(settings, origin)
+    del settings["format_version"]
+    return validated(Config, settings, origin)
+
+
+def is_harmless(name: str) -> bool:
+    """What a file manager, a file system or a shell's redirection leaves in an unused folder."""
+    return name.startswith(".") or name.endswith((".log", ".out")) or name == "lost+found"
 
 
 def read_manifest(path: Path) -> dict[str, Any]:

@@ -78,17 +78,17 @@ class Pipeline:
                 f"penalty {self.decoding.length_penalty}, one translation; for others, export "
                 "again or use the model directory in float32"
             )
-        pieces = list(self._pieces(texts, request.split_sentences))
+        tagged = [self.tokenizer.untagged(sentences.normalize(text)) for text in texts]
+        pieces = list(self._pieces(tagged, request.split_sentences))
         parts: list[list[list[Translation]]] = [[] for _ in texts]
         for piece, ranked in zip(pieces, self._translated(pieces, options), strict=True):
             parts[piece.row].append(ranked)
         return [
-            _joined(ranked) if ranked else [Translation(_copied(text), 0.0)]
-            for text, ranked in zip(texts, parts, strict=True)
+            _joined(ranked) if ranked else [Translation(rest if tag or not rest else text, 0.0)]
+            for text, (tag, rest), ranked in zip(texts, tagged, parts, strict=True)
         ]
 
-    def _pieces(self, texts: list[str], split: bool) -> Iterator[_Piece]:
-        tagged = map(self.tokenizer.untagged, map(sentences.normalize, texts))
+    def _pieces(self, tagged: list[tuple[str, str]], split: bool) -> Iterator[_Piece]:
         found = [
             (row, tag, sentence)
             for row, (tag, text) in enumerate(tagged)
@@ -169,10 +169,6 @@ def cut(ids: Sequence[int], room: int, word_starts: Collection[int]) -> list[lis
         nearby = range(even, even - reach - 1, -1)
         cuts.append(next((at for at in nearby if ids[at] in word_starts), even))
     return [list(ids[start:end]) for start, end in itertools.pairwise([*cuts, len(ids)])]
-
-
-def _copied(text: str) -> str:
-    return "" if text.isspace() else text
 
 
 def _joined(parts: list[list[Translation]]) -> list[Translation]:

@@ -28,8 +28,13 @@ class Side:
 
     @cached_property
     def piece_of_id(self) -> dict[int, int]:
+        """Pieces that the model lacks share the id of `<unk>`, which comes first and keeps it."""
         ids = self.id_map or range(len(self.processor))
-        return {token: piece for piece, token in enumerate(ids)}
+        return {token: piece for piece, token in reversed(list(enumerate(ids)))}
+
+    @cached_property
+    def unknown_id(self) -> int:
+        return int((self.id_map or range(len(self.processor)))[self.processor.unk_id()])
 
     @cached_property
     def word_starts(self) -> frozenset[int]:
@@ -75,7 +80,7 @@ class Tokenizer:
             return "", text
         if found[0] not in self.language_tags:
             guess = nearest(found[0], self.language_tags)
-            raise UserError(f"the model has no language tag {found[0]:.40}; did you mean {guess}?")
+            raise UserError(f"{text[:60]!r}: the model has no such language tag; try {guess}")
         return found[0], text[found.end() :].lstrip()
 
     def source_ids(self, ids: Sequence[int], tag: str = "") -> list[int]:
@@ -110,7 +115,9 @@ class Tokenizer:
                 id_map = spec[name]["id_map"]
                 spec[name] = Side(read(spec[name]["model"]), id_map and tuple(id_map))
                 spec[name].encode(["Fails unless the model parses."])
-            return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in spec.items()})
+            for name in ("banned_ids", "language_tags"):
+                spec[name] = tuple(spec.get(name, ()))
+            return cls(**spec)
         except UserError:
             raise
         except (ValueError, KeyError, TypeError, RuntimeError):

@@ -20,7 +20,7 @@ class Side:
         spec = json.loads((folder / "tokenizer.json").read_bytes())[side]
         self.pieces = sentencepiece.SentencePieceProcessor(str(folder / spec["model"]))
         self.ids = spec["id_map"] or range(len(self.pieces))
-        self.piece_of_id = {token: piece for piece, token in enumerate(self.ids)}
+        self.piece_of_id = {token: piece for piece, token in reversed(list(enumerate(self.ids)))}
 
     def encode(self, text: str) -> list[int]:
         return [self.ids[piece] for piece in self.pieces.encode(text)]
@@ -33,6 +33,7 @@ class Translator:
     def __init__(self, folder: Path) -> None:
         self.manifest = json.loads((folder / "model.json").read_bytes())
         self.source, self.target = Side(folder, "source"), Side(folder, "target")
+        self.has_tags = json.loads((folder / "tokenizer.json").read_bytes()).get("language_tags")
         interpreter = Interpreter(str(folder / "model.tflite"), num_threads=1)
         self.search = interpreter.get_signature_runner("translate")
 
@@ -40,7 +41,8 @@ class Translator:
         text = " ".join(unicodedata.normalize("NFC", sentence).split())
         if not any(map(str.isalnum, text)):
             return text
-        ids = [*self.manifest["prefix_ids"], *self.source.encode(text), self.manifest["end_id"]]
+        prefix = [] if self.has_tags and text.startswith(">>") else self.manifest["prefix_ids"]
+        ids = [*prefix, *self.source.encode(text), self.manifest["end_id"]]
         if len(ids) > self.manifest["max_source_length"]:
             raise ValueError(f"a sentence of {len(ids)} tokens is too long; send it in parts")
         target_ids = self.search(source_ids=np.array([ids], np.int32))["target_ids"][0]

@@ -1,5 +1,6 @@
 """Runs a command: parses its flags, and ends on bad input with one line and no traceback."""
 
+import errno
 import os
 import re
 import signal
@@ -14,7 +15,7 @@ from absl import flags
 from t2t_keras.console import log
 from t2t_keras.errors import UserError, nearest, one_line
 
-_HOME = re.compile("=~/")
+_HOME = re.compile(r"^(--?(?!prompt=|translation=|source_prefix=)\w+=|--set=[\w.]+=)~/")
 
 
 def run(main: Callable[[], None], values: flags.FlagValues, usage: str | None) -> NoReturn:
@@ -34,6 +35,11 @@ def run(main: Callable[[], None], values: flags.FlagValues, usage: str | None) -
     except BrokenPipeError:
         # The reader has gone. Without this, Python fails again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(f"error: cannot write the output: {error.strerror}; free some space")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     sys.exit(0)
@@ -52,7 +58,9 @@ def define_encoding(values: flags.FlagValues) -> None:
 def _parse(values: flags.FlagValues) -> None:
     try:
         # A shell leaves the tilde of --name=~/path as it is.
-        extra = values([_HOME.sub(lambda _: f"={Path.home()}/", word) for word in sys.argv])[1:]
+        extra = values([_HOME.sub(lambda m: f"{m[1]}{Path.home()}/", word) for word in sys.argv])[
+            1:
+        ]
     except flags.UnrecognizedFlagError as error:
         guess = nearest(error.flagname, values)
         raise UserError(f"there is no flag --{error.flagname}; did you mean --{guess}?") from None

@@ -31,6 +31,7 @@ class EncodedCorpus:
         self._valid = frozenset(valid)
         self._excluded = frozenset(source for source, _ in valid if exclude)
         self.read = 0
+        self.unspellable = 0  # Targets with an unknown token, which only imported models have.
         self.dropped: collections.Counter[str] = collections.Counter()
         self.leaked: set[Pair] = set()  # Validation pairs that are trained on too.
 
@@ -42,6 +43,7 @@ class EncodedCorpus:
             for source, target in zip(sources, targets, strict=True):
                 target.append(tokenizer.end_id)
                 if max(len(source), len(target)) <= self._max_length:
+                    self.unspellable += tokenizer.target.unknown_id in target
                     yield source, target
                 else:
                     self.dropped[f"over model.max_length={self._max_length} tokens"] += 1

@@ -26,6 +26,11 @@ def report(encoded: EncodedCorpus, lengths: Ids) -> None:
             f"{name} may be misaligned: from about pair {start + 1:,}, the lengths of the two "
             "sides do not go together; look there for a missing or extra line"
         )
+    if encoded.unspellable:
+        log.warning(
+            f"{encoded.unspellable:,} targets in {name} have characters that this vocabulary "
+            "lacks, so the model can never write them; if they matter, start from another model"
+        )
     if encoded.leaked:
         log.warning(
             f"{len(encoded.leaked):,} validation pairs also occur in {name}, "

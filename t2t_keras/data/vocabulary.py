@@ -3,6 +3,7 @@
 import collections
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import sentencepiece
 from sentencepiece import sentencepiece_model_pb2
@@ -40,9 +41,10 @@ def learn_exact_tokenizer(lines: Sequence[str], config: TokenizerConfig) -> Toke
     return _tokenizer(Side(model.SerializeToString()), also_banned=[_END])
 
 
-def _trained(sentences: Sequence[str], config: TokenizerConfig, **options: bool) -> bytes:
+def _trained(sentences: Sequence[str], config: TokenizerConfig, **options: Any) -> bytes:
     model = io.BytesIO()
     rare = _rare_characters(sentences, keep=(config.vocab_size - _RESERVED) * 3 // 4)
+    rare[ord("▅")] = " "  # SentencePiece keeps it for itself, and skips any line that has it.
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=(sentence[:_LONGEST].translate(rare) for sentence in sentences),
         model_writer=model,

@@ -43,13 +43,9 @@ def export_model(
     if not 1 <= max_bytes < 2**31:
         raise UserError(f"max_bytes={max_bytes} should be from 1 to {2**31 - 1}")
     chosen = {"beam_size": beam_size, "length_penalty": length_penalty, "max_tokens": max_tokens}
-    directory = ModelDirectory(model_dir)
-    config = load_config(
-        directory.read_config(), {f"decoding.{k}": v for k, v in chosen.items() if v is not None}
-    )
-    if exact:
-        config = load_config(config, {"decoding.beam_margin": None})
-    trained = directory.load("float32" if format == "tflite" else precision)._replace(config=config)
+    trained = ModelDirectory(model_dir).load("float32" if format == "tflite" else precision, exact)
+    changes = {f"decoding.{name}": value for name, value in chosen.items() if value is not None}
+    trained = trained._replace(config=load_config(trained.config, changes))
     if format == "tflite":
         return export_tflite(trained, os.fspath(output), precision)
     return export_saved_model(trained, os.fspath(output), precision, max_bytes)

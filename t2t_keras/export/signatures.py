@@ -107,7 +107,8 @@ class TranslatorServable(Servable):
         scores = tf.reshape(tf.math.unsorted_segment_sum(scores, cells, batch * width), [-1, width])
         first = tf.equal(tf.range(width), 0)
         real = first | (tf.not_equal(texts, "") & tf.math.is_finite(scores))
-        copied = tf.where(good & tf.not_equal(whole, ""), text, "")
+        as_it_came = tf.equal(normalized, whole) & tf.not_equal(whole, "")
+        copied = tf.where(good, tf.where(as_it_came, text, normalized), "")
         texts = tf.where(first & ~has_words[:, None], copied[:, None], texts)
         piece_counts = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, batch)
         return {

@@ -23,11 +23,9 @@ class TiedEmbedding(keras.layers.Layer):
 
     def call(self, ids: Tensor) -> Tensor:
         scale = math.sqrt(self.d_model) if self.scaled else 1.0
-        return ops.cast(self.rows(ids) * scale, self.compute_dtype)
-
-    def rows(self, ids: Tensor) -> Tensor:
         flat = ops.reshape(ops.cast(ids, "int32"), (-1,))  # As TFLite's int8 lookup needs them.
-        return ops.reshape(ops.take(self.table, flat, axis=0), (*ops.shape(ids), self.d_model))
+        rows = ops.reshape(ops.take(self.table, flat, axis=0), (*ops.shape(ids), self.d_model))
+        return ops.cast(rows * scale, self.compute_dtype)
 
     def logits(self, x: Tensor) -> Tensor:
         """[..., D] to float32 [..., V]."""

@@ -7,16 +7,11 @@ from t2t_keras.layers.base import Tensor
 
 def visibility_bias(visible: Tensor, dtype: str) -> Tensor:
     """[B, Q, L], true or 1 where a query sees a key, to [B, 1, Q, L]."""
-    hidden = -3e4 if dtype == "float16" else -1e9
-    return ops.expand_dims((1 - ops.cast(visible, dtype)) * hidden, 1)
+    far = 3e4 if dtype == "float16" else 1e9
+    # Not `1 - visible`: TFLite's converter swaps those operands when a transpose comes before.
+    return ops.expand_dims((ops.cast(visible, dtype) - 1) * far, 1)
 
 
 def padding_bias(mask: Tensor, dtype: str) -> Tensor:
     """[B, S], true at real tokens, to [B, 1, 1, S]."""
     return visibility_bias(ops.expand_dims(mask, 1), dtype)
-
-
-def causal_bias(length: Tensor, dtype: str) -> Tensor:
-    """[1, 1, T, T]: a position sees itself and those before it."""
-    positions = ops.arange(length, dtype="int32")
-    return visibility_bias(positions[None, :, None] >= positions[None, None, :], dtype)

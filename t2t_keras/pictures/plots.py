@@ -13,7 +13,7 @@ from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError, check_choice
 from t2t_keras.pictures.figures import save_figure
 
-_PANELS = {
+_PANELS: dict[str, dict[str, str | None]] = {
     "Loss per token": {"train/loss": "training, as optimised", "valid/loss": "validation"},
     "Validation BLEU": {"valid/bleu": None},
     "Validation bits per byte": {"valid/bits_per_byte": None},

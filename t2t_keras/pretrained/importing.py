@@ -10,7 +10,7 @@ from t2t_keras.config import Config, DecodingConfig
 from t2t_keras.console import log
 from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError
-from t2t_keras.formats import CONFIG, WEIGHTS
+from t2t_keras.formats import CONFIG, WEIGHTS, is_harmless
 from t2t_keras.pretrained.description import chosen
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.marian import read_marian
@@ -38,7 +38,8 @@ def import_model(
     """
     path, files = os.fspath(model_dir).rstrip("/"), Files(os.fspath(pretrained))
     prefix = normalize(check_texts([source_prefix])[0])
-    if storage.exists(path) and (not storage.is_folder(path) or storage.names_in(path)):
+    is_file = storage.exists(path) and not storage.is_folder(path)
+    if is_file or not all(map(is_harmless, storage.names_in(path))):
         raise UserError(f"{path} is in use; give a new or empty folder as --model_dir")
     model_type = str(files.json("config.json").get("model_type"))
     shape, tokenizer, weights = chosen(files, "model_type", model_type, _READERS)(files)

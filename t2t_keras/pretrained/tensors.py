@@ -48,11 +48,12 @@ class Tensors:
 
     def take_attention(self, pattern: str, names: list[str], shape: ModelConfig, bias: bool) -> Any:
         """The query, key, value and output projections, which `names` put in `pattern`."""
-        heads, weights = (shape.heads, shape.key_width), {}
+        heads, whole = (shape.heads, shape.key_width), (shape.d_model,)
+        weights: Arrays = {}
         parts = ("query", "key", "value", "attention_output")
         for part, name in zip(parts, names, strict=True):
-            sides = (heads, (shape.d_model,)) if part == parts[3] else ((shape.d_model,), heads)
-            weights |= under(part, self.take_linear(pattern.format(name), *sides, bias))
+            inputs, outputs = (heads, whole) if part == parts[3] else (whole, heads)
+            weights |= under(part, self.take_linear(pattern.format(name), inputs, outputs, bias))
         return weights
 
     def take_linear(

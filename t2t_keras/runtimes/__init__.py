@@ -1,5 +1,6 @@
 """`load` and `load_generator`, and the engines that run each kind of model."""
 
+import functools
 import os
 import shutil
 from collections.abc import Callable
@@ -9,14 +10,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from t2t_keras import startup
 from t2t_keras.console import log
 from t2t_keras.errors import UserError
-from t2t_keras.formats import MANIFEST, WEIGHTS, check_kind, read_manifest
+from t2t_keras.formats import MANIFEST, WEIGHTS, read_manifest
 from t2t_keras.generator import Generator
 from t2t_keras.pipeline import BATCH_SIZE
-from t2t_keras.runtimes.conversions import converted
+from t2t_keras.runtimes.conversions import ConversionError, converted
 from t2t_keras.runtimes.exported import ExportedEngine, ExportedTextEngine, Predict
 from t2t_keras.runtimes.location import Location, locate
 from t2t_keras.tokenizer import Tokenizer
-from t2t_keras.translator import Translator
+from t2t_keras.translator import Engine, Translator
 
 if TYPE_CHECKING:
     from t2t_keras.directory import Trained
@@ -59,22 +60,30 @@ def load(
     if location.kind in ("url", "saved_model"):
         return Translator(ExportedEngine(_predict(location, timeout, threads), batch_size))
 
-    choosing = precision == "auto" and location.kind == "directory"
-    if location.kind == "tflite" or precision == "int8" or (choosing and _suits_int8(location)):
+    def in_litert() -> tuple[Engine, Any]:
         from t2t_keras.litert import litert_pipeline
 
-        engine, manifest = _in_litert(
-            location, lambda *parts: litert_pipeline(*parts, batch_size, threads), False, exact
+        return _in_litert(
+            location,
+            functools.partial(litert_pipeline, batch_size=batch_size, threads=threads),
+            exact,
         )
-        if not choosing or manifest["keeps_quality"]:
-            if choosing:
+
+    if location.kind == "tflite" or precision == "int8":
+        return Translator(in_litert()[0])
+    if precision == "auto" and _suits_int8(location):
+        try:
+            engine, manifest = in_litert()
+            if manifest["keeps_quality"]:
                 log.info("Translating in int8, with LiteRT")
-            return Translator(engine)
-        log.info("In int8 this model's scores drift too far")
-    trained = _trained(location, precision, threads, language_model=False, exact=exact)
+                return Translator(engine)
+            log.info("In int8 this model's scores drift too far")
+        except ConversionError as error:
+            log.warning(str(error))
+    trained = _trained(location, precision, threads, exact)
     from t2t_keras.decoding import local_pipeline
 
-    if choosing:
+    if precision == "auto":
         log.info("Translating in float32, with TensorFlow")
     return Translator(local_pipeline(trained, batch_size, threads=threads))
 
@@ -94,9 +103,9 @@ def load_generator(
     if location.kind == "tflite" or precision == "int8":
         from t2t_keras.litert import litert_text_pipeline
 
-        engine, _ = _in_litert(location, lambda *parts: litert_text_pipeline(*parts, threads), True)
+        engine, _ = _in_litert(location, functools.partial(litert_text_pipeline, threads=threads))
         return Generator(engine)
-    trained = _trained(location, precision, threads, language_model=True)
+    trained = _trained(location, precision, threads)
     from t2t_keras.generation import TextFunctions
 
     return Generator(TextFunctions(trained).pipeline())
@@ -130,21 +139,19 @@ def _trained(
     location: Location,
     precision: str,
     threads: int | None,
-    language_model: bool,
     exact: bool = False,
 ) -> "Trained":
     startup.import_tensorflow(threads)
     from t2t_keras.directory import ModelDirectory
 
-    directory = ModelDirectory(location.name)
-    check_kind(location.name, directory.read_config().model.is_language_model, language_model)
-    return directory.load("bfloat16" if precision == "bfloat16" else "float32", exact)
+    return ModelDirectory(location.name).load(
+        "bfloat16" if precision == "bfloat16" else "float32", exact
+    )
 
 
 def _in_litert(
     location: Location,
     engine: Callable[[bytes, Any, Tokenizer], _Engine],
-    language_model: bool,
     exact: bool = False,
 ) -> tuple[_Engine, Any]:
     """The engine and its manifest."""
@@ -159,7 +166,6 @@ def _in_litert(
                 ) from None
 
         manifest = read_manifest(file.with_name(MANIFEST))
-        check_kind(location.name, manifest.get("language_model", False), language_model)
         content, tokenizer = read(file.name), Tokenizer.from_files(read, origin=str(file.parent))
         try:
             return engine(content, manifest, tokenizer), manifest

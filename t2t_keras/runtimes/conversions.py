@@ -1,6 +1,7 @@
 """A model directory's int8 conversion, made once and kept in the user's cache folder."""
 
 import contextlib
+import fcntl
 import hashlib
 import os
 import shutil
@@ -16,32 +17,57 @@ from t2t_keras.console import log
 from t2t_keras.errors import UserError
 from t2t_keras.formats import CONFIG, CONVERSION_REFUSED, TFLITE_MODEL, WEIGHTS
 
-_CHECKSUM = "checksum"
+_CHECKSUM = "checksum"  # Written last, so that a conversion cut short is not trusted.
 _KEPT = 8  # Conversions. The one used longest ago goes first.
+
+
+class ConversionError(UserError):
+    """The converter failed, though the model may be sound."""
 
 
 @contextlib.contextmanager
 def converted(model_dir: str, exact: bool) -> Iterator[Path]:
     """The model's `.tflite` file, beside its tokenizer and manifest. Read them while inside."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "t2t-keras"
     key = _digest(Path(model_dir), exact)
-    if key and _is_whole(cache / key):
-        with contextlib.suppress(OSError):
-            os.utime(cache / key)
-        yield cache / key / TFLITE_MODEL
-        return
+    with contextlib.ExitStack() as held:
+        entry = _locked_entry(key, held) if key else None
+        folder = (entry or Path(held.enter_context(tempfile.TemporaryDirectory()))) / "export"
+        if not _is_whole(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+            _convert(model_dir, folder, exact)
+            if entry and key == _digest(Path(model_dir), exact):  # Training may have saved since.
+                with contextlib.suppress(OSError):
+                    (folder / _CHECKSUM).write_bytes(_checksum(folder))
+                    _remove_oldest(entry.parent)
+        yield folder / TFLITE_MODEL
+
+
+def _locked_entry(key: str, held: contextlib.ExitStack) -> Path | None:
+    """Workers that start together wait here, so that only the first converts."""
+    cache = os.path.expanduser(Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "t2t-keras"))
+    entry = Path(cache, key)
     try:
-        cache.mkdir(parents=True, exist_ok=True)
-        draft = tempfile.TemporaryDirectory(prefix=".", dir=cache)
+        if cache.startswith("~"):
+            raise FileNotFoundError(0, "there is no home folder")
+        entry.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(entry, os.O_RDONLY)
+        held.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        if os.access(entry, os.W_OK) or not _is_whole(entry / "export"):
+            os.utime(entry)
     except OSError as error:
         log.warning(f"cannot keep a conversion in {cache}: {error.strerror}; set XDG_CACHE_HOME")
-        key, draft = None, tempfile.TemporaryDirectory()
-    with draft:
-        folder = Path(draft.name, "export")
-        _convert(model_dir, folder, exact)
-        yield folder / TFLITE_MODEL
-        if key and key == _digest(Path(model_dir), exact):  # Training may have saved meanwhile.
-            _keep(folder, cache / key)
+        return None
+    return entry
+
+
+def _remove_oldest(cache: Path) -> None:
+    for entry in sorted(cache.iterdir(), key=os.path.getmtime)[:-_KEPT]:
+        descriptor = os.open(entry, os.O_RDONLY)
+        with contextlib.suppress(OSError):  # One that is in use stays.
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(entry)
+        os.close(descriptor)
 
 
 def _convert(model_dir: str, folder: Path, exact: bool) -> None:
@@ -49,18 +75,18 @@ def _convert(model_dir: str, folder: Path, exact: bool) -> None:
     log.info(f"Converting {model_dir} to int8, which takes about a minute and is done once")
     arguments = ["-m", "t2t_keras.runtimes.converter", model_dir, str(folder), *["exact"] * exact]
     result = subprocess.run(
-        [sys.executable, *arguments],
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        [sys.executable, "-P", *arguments],  # -P: nothing is imported from the working folder.
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
         check=False,
     )
     if result.returncode == CONVERSION_REFUSED:
-        raise UserError(result.stdout.strip())
+        raise ConversionError(result.stdout.strip())
     if result.returncode:
         cause = result.stderr.strip().rpartition("\n")[2] or "it may have run out of memory"
-        raise UserError(f"cannot convert {model_dir} ({cause:.200}); use --precision=float32")
+        raise ConversionError(f"cannot convert {model_dir} ({cause:.200}); use --precision=float32")
 
 
 def _is_whole(folder: Path) -> bool:
@@ -73,15 +99,6 @@ def _is_whole(folder: Path) -> bool:
 def _checksum(folder: Path) -> bytes:
     files = sorted(set(folder.iterdir()) - {folder / _CHECKSUM})
     return repr([zlib.crc32(file.read_bytes()) for file in files]).encode()
-
-
-def _keep(folder: Path, place: Path) -> None:
-    with contextlib.suppress(OSError):  # Another process may have been first.
-        (folder / _CHECKSUM).write_bytes(_checksum(folder))
-        shutil.rmtree(place, ignore_errors=True)
-        folder.rename(place)
-        for old in sorted(place.parent.iterdir(), key=os.path.getmtime)[: -_KEPT - 1]:
-            shutil.rmtree(old)
 
 
 def _digest(model_dir: Path, exact: bool) -> str | None:
@@ -97,6 +114,6 @@ def _digest(model_dir: Path, exact: bool) -> str | None:
         tokenizer = [model_dir / "tokenizer.json", *sorted(model_dir.glob("*.model"))]
         for file in (model_dir / CONFIG, *tokenizer, *code):
             digest.update(file.read_bytes())
-    except (OSError, zipfile.BadZipFile):
-        return None
+    except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile):
+        return None  # If it is damaged, the converter will say how.
     return digest.hexdigest()[:32]

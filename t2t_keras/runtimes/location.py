@@ -1,25 +1,27 @@
 """Tells which kind of model a user's `--model` names."""
 
+import contextlib
 import os
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from t2t_keras import startup
+from t2t_keras.config import Config
 from t2t_keras.errors import UserError, check_choice
 from t2t_keras.formats import (
     CONFIG,
     EXTRA_ASSETS,
     MANIFEST,
     TFLITE_MODEL,
-    check_kind,
     newest_version,
     read_manifest,
+    stored_config,
 )
 
 
 class Location(NamedTuple):
     kind: Literal["url", "saved_model", "tflite", "directory"]
     name: str
-    manifest: Any = None  # An export's.
 
 
 def locate(
@@ -37,24 +39,44 @@ def locate(
     path = Path(name)
     names = os.listdir(path) if path.is_dir() else []
     version = path / (newest_version(names) or "")
-    if CONFIG in names:
+    is_served = (version / "saved_model.pb").exists() or (version / EXTRA_ASSETS).exists()
+    if CONFIG in names or not (is_served or TFLITE_MODEL in names or path.suffix == ".tflite"):
+        _check_kind(name, _config_of(name).model.is_language_model, wanted=language_model)
         return Location("directory", name)
-    if (version / "saved_model.pb").exists() or (version / EXTRA_ASSETS).exists():
-        found = Location(
-            "saved_model", str(version), read_manifest(version / EXTRA_ASSETS / MANIFEST)
-        )
-    elif TFLITE_MODEL in names or path.suffix == ".tflite":
+    if is_served:
+        found = Location("saved_model", str(version))
+        manifest = read_manifest(version / EXTRA_ASSETS / MANIFEST)
+    else:
         file = path / TFLITE_MODEL if names else path
         if not file.is_file():
             raise UserError(f"cannot read {file}; check the path, or copy the whole export again")
-        found = Location("tflite", str(file), read_manifest(file.with_name(MANIFEST)))
-    else:
-        return Location("directory", name)
-    check_kind(found.name, found.manifest.get("language_model", False), wanted=language_model)
-    if precision not in ("auto", exported := found.manifest.get("precision")):
+        found, manifest = Location("tflite", str(file)), read_manifest(file.with_name(MANIFEST))
+    _check_kind(found.name, manifest.get("language_model", False), wanted=language_model)
+    if precision not in ("auto", exported := manifest.get("precision")):
         raise UserError(
             f"{found.name} is {exported}, not {precision}; export again with that --precision"
         )
-    if exact and found.manifest.get("decoding", {}).get("beam_margin"):
+    if exact and manifest.get("decoding", {}).get("beam_margin"):
         raise UserError(f"{found.name} prunes its search; export again with --exact")
     return found
+
+
+def _config_of(model_dir: str) -> Config:
+    """Without TensorFlow, unless the directory is at a URL or something is amiss."""
+    with contextlib.suppress(OSError):
+        return stored_config(Path(model_dir, CONFIG).read_bytes(), os.path.join(model_dir, CONFIG))
+    startup.import_tensorflow()
+    from t2t_keras.directory import ModelDirectory
+
+    return ModelDirectory(model_dir).read_config()
+
+
+def _check_kind(origin: str, is_language_model: bool, wanted: bool) -> None:
+    if is_language_model and not wanted:
+        raise UserError(
+            f"{origin} is a language model; use t2t-generate, t2t-evaluate --text or load_generator"
+        )
+    if wanted and not is_language_model:
+        raise UserError(
+            f"{origin} is a translator; use t2t-translate, t2t-evaluate with pairs, or load"
+        )

@@ -9,7 +9,7 @@ from t2t_keras import storage
 from t2t_keras.config import Config
 from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError
-from t2t_keras.formats import CONFIG, WEIGHTS
+from t2t_keras.formats import CONFIG, WEIGHTS, is_harmless
 from t2t_keras.training.checkpoints import Checkpoints
 
 _LOCK = "train.lock"
@@ -21,7 +21,7 @@ def claimed(directory: ModelDirectory) -> Iterator[None]:
     if storage.exists(directory.path) and not storage.is_folder(directory.path):
         raise UserError(f"{directory.path} is a file; give a folder as --model_dir")
     names = set(storage.names_in(directory.path)) - {_LOCK, CONFIG + storage.PARTIAL}
-    if CONFIG not in names and (others := [name for name in names if not _is_harmless(name)]):
+    if CONFIG not in names and (others := [name for name in names if not is_harmless(name)]):
         raise UserError(
             f"{directory.path} holds {min(others)} but no run to resume; "
             "give a new or empty folder as --model_dir"
@@ -72,8 +72,3 @@ def check_resumable(directory: ModelDirectory, before: Config, now: Config) -> N
                     f"{directory.path} was trained with {section}.{name}={value}, not "
                     f"{given[section][name]}; repeat that setting, or choose another --model_dir"
                 )
-
-
-def _is_harmless(name: str) -> bool:
-    """What a file manager, a file system or a shell's redirection leaves in an unused folder."""
-    return name.startswith(".") or name.endswith((".log", ".out")) or name == "lost+found"

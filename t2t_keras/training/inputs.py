@@ -39,7 +39,7 @@ def inputs_of(config: Config, data: Any, valid: Any, tokenizer_from: Any, init_f
 
 
 def inherited(config: Config, origin: ModelDirectory) -> Config:
-    """`config` for fine-tuning: `origin`'s network, vocabulary and search, where it sets none."""
+    """`config` for fine-tuning: `origin`'s network, vocabulary, loss and search, by default."""
     before, settings = origin.read_config(), config.model_dump(exclude_unset=True)
     free = {"dropout"} if before.model.positions == "learned" else {"dropout", "max_length"}
     for name, value in settings.get("model", {}).items():
@@ -48,7 +48,7 @@ def inherited(config: Config, origin: ModelDirectory) -> Config:
                 f"the config has model.{name}={value} but {origin.path} has {own}; "
                 "use --config=finetune, which leaves the network as it is"
             )
-    fresh = {"data": {}, "training": {}}
+    fresh = {"data": {}, "training": {"label_smoothing": before.training.label_smoothing}}
     kept = Config.model_validate({**before.model_dump(), **fresh})
     return load_config(kept, {**settings, "tokenizer": {}})
 

@@ -16,8 +16,11 @@ def summed_loss(
     It is log Σ exp(logits) - (1 - ε)·logit[y] - ε·mean(logits). Logits are linear in the features
     h, so the last two terms are h·((1 - ε)·E[y] + ε·mean(E)), and need no one-hot targets.
     """
-    source = () if model.config.is_language_model else (shard.source_ids, shard.source_mask)
-    features = model.features(*source, shard.target_ids, key=key, training=key is not None)
+    if isinstance(model, LanguageModel):
+        features = model.features(shard.target_ids, key, training=key is not None)
+    else:
+        source = shard.source_ids, shard.source_mask
+        features = model.features(*source, shard.target_ids, key, training=key is not None)
     features = tf.reshape(features, [-1, features.shape[-1]])
     labels, mask = tf.reshape(shard.labels, [-1]), tf.reshape(shard.label_mask, [-1])
     if labels.shape[0] is None:  # Padding skips the output layer, unless XLA needs fixed shapes.

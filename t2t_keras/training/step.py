@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from t2t_keras.config import TrainingConfig
 from t2t_keras.data.batches import Batch, Feed, Shard
-from t2t_keras.models import Transformer
+from t2t_keras.models import LanguageModel, Transformer
 from t2t_keras.training.loss import summed_loss
 from t2t_keras.training.optimizer import Adam
 from t2t_keras.weights import named_weights
@@ -32,7 +32,9 @@ def micro_batches(config: TrainingConfig, replicas: int) -> int:
 class TrainStep:
     """Make it in the scope of the model's strategy."""
 
-    def __init__(self, model: Transformer, config: TrainingConfig, feed: Feed) -> None:
+    def __init__(
+        self, model: Transformer | LanguageModel, config: TrainingConfig, feed: Feed
+    ) -> None:
         self._model, self._config, self._shapes = model, config, feed.bucket_shapes
         self._strategy = tf.distribute.get_strategy()
         self._micro_batches = micro_batches(config, self._strategy.num_replicas_in_sync)

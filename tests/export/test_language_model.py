@@ -59,7 +59,9 @@ def test_tflite_writes_for_padded_rows_what_python_does(lm_dir, generator, tmp_p
     prompts = PROMPTS if precision == "float32" else PROMPTS[1:]
     rows = side.encode(prompts)
     padded = np.int32([row + [0] * (len(rows[-1]) - len(row)) for row in rows])
-    found = Interpreter(path).get_signature_runner("generate")(prompt_ids=padded)["output_ids"]
+    generate = Interpreter(path).get_signature_runner("generate")
+    found = generate(prompt_ids=padded)["output_ids"]
+    assert generate(prompt_ids=padded[:, :0])["output_ids"].shape == found.shape
     assert list(map(side.decode, found.tolist())) == list(map(generator.generate, prompts))
     if precision == "float32":
         assert_alike(t2t_keras.load_generator(tmp_path), generator)

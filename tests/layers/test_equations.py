@@ -4,13 +4,14 @@ import pytest
 
 from t2t_keras.config import ModelConfig
 from t2t_keras.layers import Attention, DecoderBlock, EncoderBlock, FeedForward, Sinusoids
-from t2t_keras.layers.masks import causal_bias, padding_bias
+from t2t_keras.layers.masks import padding_bias, visibility_bias
 from t2t_keras.layers.norm import LayerNorm
 from tests import paper
 from tests.support import randomized
 
 RANDOM = np.random.default_rng(0)
 X, MEMORY = (RANDOM.normal(size=(2, length, 12)).astype("float32") for length in (5, 7))
+CAUSAL = visibility_bias(np.tri(5)[None], "float32")
 MEMORY_MASK = np.arange(7) < np.array([[7], [3]])
 
 
@@ -34,7 +35,7 @@ def test_attention_is_the_papers_and_the_stock_layers(heads, d_k, d_v):
     close(over_memory[1], paper.multi_head(w, "", X[1], MEMORY[1, :3]))
     close(over_memory, stock(X, MEMORY, attention_mask=MEMORY_MASK[:, None]))
 
-    masked, _ = layer.attend_to_self(X, causal_bias(5, "float32"))
+    masked, _ = layer.attend_to_self(X, CAUSAL)
     close(masked[0], paper.multi_head(w, "", X[0], X[0], masked=True))
     close(masked, stock(X, X, use_causal_mask=True))
 
@@ -64,5 +65,5 @@ def test_blocks_are_the_papers(norm):
     close(encoder(MEMORY, bias)[1, :3], expected)
 
     remembered = decoder.cross_attention.remember(MEMORY)
-    output, _ = decoder(X, causal_bias(5, "float32"), remembered, bias)
+    output, _ = decoder(X, CAUSAL, remembered, bias)
     close(output[1], paper.block(paper.weights_of(decoder), "", X[1], norm, MEMORY[1, :3]))

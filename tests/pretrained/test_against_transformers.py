@@ -56,7 +56,7 @@ def test_a_tag_holds_for_every_sentence_in_python_and_in_the_exports(marian, tmp
     french = translator.translate([f">>fra<< {text}" for text in SOURCES[:2]])
     texts = [f">>fra<< {both}", both, ">>deu<<", ""]
     expected = translator.translate(texts)
-    assert expected[0] == " ".join(french)
+    assert (expected[0], expected[2]) == (" ".join(french), "")
     scores = [ranked[0].score for ranked in translator.translate_n_best(texts[:2], 1)]
     assert scores[0] != scores[1]
 

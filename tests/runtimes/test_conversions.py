@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -54,7 +55,7 @@ def test_it_is_made_once_and_again_when_the_model_changes(model, conversion_of, 
 
 def test_a_damaged_one_is_made_again_and_old_ones_go(model, conversion_of, tmp_path):
     assert conversion_of(model) == 1
-    next(tmp_path.glob("cache/*/*/model.tflite")).write_text("7")
+    next(tmp_path.glob("cache/*/*/*/model.tflite")).write_text("7")
     assert [conversion_of(model), conversion_of(model)] == [2, 2]
     for _ in range(10):
         with (model / "config.yaml").open("a") as config:
@@ -67,6 +68,20 @@ def test_without_a_place_to_keep_it_it_still_works(model, conversion_of, tmp_pat
     (tmp_path / "cache").write_text("")
     assert [conversion_of(model), conversion_of(model)] == [1, 2]
     assert "set XDG_CACHE_HOME" in capsys.readouterr().err
+
+
+def test_workers_that_start_together_convert_once(model, conversion_of):
+    with ThreadPoolExecutor(12) as pool:
+        assert set(pool.map(conversion_of, [model] * 12)) == {1}
+
+
+def test_auto_goes_on_in_float32_if_the_converter_dies(model, monkeypatch, capsys):
+    monkeypatch.setattr(runtimes, "_INT8_BYTES", range(10**9))
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    assert t2t_keras.load(model).translate(SOURCES[:1])[0]
+    assert "Translating in float32" in capsys.readouterr().err
+    with pytest.raises(UserError, match="cannot convert"):
+        t2t_keras.load(model, precision="int8")
 
 
 @pytest.mark.slow

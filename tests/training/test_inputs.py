@@ -14,7 +14,8 @@ def test_fine_tuning_takes_the_network_and_search_but_not_the_run(model_dir):
     before, config = origin.read_config(), inherited(own, origin)
     assert config.model == before.model.model_copy(update={"dropout": 0.3})
     assert config.decoding == before.decoding.model_copy(update={"beam_size": 2})
-    assert (config.tokenizer, config.training) == (before.tokenizer, own.training)
+    assert config.tokenizer == before.tokenizer
+    assert dict(config.training) == dict(own.training)
     with pytest.raises(UserError, match=r"model\.encoder_layers=4 but .* has 1; use --config=fine"):
         inherited(load_config("tiny"), origin)
 
@@ -31,6 +32,7 @@ def test_a_language_model_is_fine_tuned_with_a_fresh_optimiser_and_resumes_exact
     first, before = stored_weights(tmp_path / "broken"), stored_weights(lm_dir)
     moved = max(np.abs(first[name] - before[name]).max() for name in before)
     assert moved == pytest.approx(0.0004 / 100, rel=0.1)  # Adam's first step is the rate itself.
+    assert ModelDirectory(tmp_path / "broken").read_config().training.label_smoothing == 0
     tune("broken", 4)
     tune("whole", 4)
     assert same_weights(tmp_path / "broken", tmp_path / "whole")
