@@ -9,7 +9,7 @@ from keras import ops
 from t2t_keras.layers.base import Tensor, serializable
 from t2t_keras.layers.cache import KeyValues, write_cache
 from t2t_keras.layers.layouts import WHOLE, Layout
-from t2t_keras.layers.linear import Linear
+from t2t_keras.layers.linear import Linear, shaped_like
 
 
 @serializable
@@ -37,11 +37,11 @@ class Attention(keras.layers.MultiHeadAttention):
     def remember(self, memory: Tensor) -> KeyValues:
         """The keys and values of `memory` [B, S, D]."""
         projected = (Linear.of(dense)(memory) for dense in (self.key_dense, self.value_dense))
-        return KeyValues(*(self._split_heads(_rows(flat, memory)) for flat in projected))
+        return KeyValues(*(self._heads(flat, memory, WHOLE.keys) for flat in projected))
 
     def attend(self, x: Tensor, memory: KeyValues, bias: Tensor, layout: Layout = WHOLE) -> Tensor:
         """What each position of `x` [B, Q, D] draws from `memory`."""
-        queries = self._split_heads(layout.queries(_rows(Linear.of(self.query_dense)(x), x)))
+        queries = self._heads(Linear.of(self.query_dense)(x), x, layout.queries)
         return self._join_heads(self._attention(queries, memory, bias), x, layout)
 
     def attend_to_self(
@@ -58,9 +58,8 @@ class Attention(keras.layers.MultiHeadAttention):
         """
         width = self.num_heads * self.key_dim
         projected = ops.split((fused or self.fused_projection())(x), [width, 2 * width], axis=1)
-        queries, keys, values = (_rows(flat, x) for flat in projected)
-        queries = self._split_heads(layout.queries(queries))
-        seen = KeyValues(*(self._split_heads(layout.keys(part)) for part in (keys, values)))
+        queries = self._heads(projected[0], x, layout.queries)
+        seen = KeyValues(*(self._heads(flat, x, layout.keys) for flat in projected[1:]))
         seen = write_cache(past, seen) if past else seen
         return self._join_heads(self._attention(queries, seen, bias), x, layout), seen
 
@@ -68,19 +67,12 @@ class Attention(keras.layers.MultiHeadAttention):
         """The query, key and value projections as one product."""
         return Linear.of(self.query_dense, self.key_dense, self.value_dense)
 
-    def _split_heads(self, x: Tensor) -> Tensor:
-        """[B, L, H·d] to [B, H, L, d]."""
-        heads = ops.reshape(x, (*ops.shape(x)[:2], self.num_heads, x.shape[2] // self.num_heads))
-        return ops.transpose(heads, (0, 2, 1, 3))
+    def _heads(self, flat: Tensor, like: Tensor, grouped: Callable[..., Tensor]) -> Tensor:
+        """[tokens, H·d] to [groups, H, length, d]."""
+        heads = ops.reshape(flat, (-1, self.num_heads, flat.shape[1] // self.num_heads))
+        return ops.transpose(grouped(heads, like), (0, 2, 1, 3))
 
     def _join_heads(self, heads: Tensor, like: Tensor, layout: Layout) -> Tensor:
         """Concat(head_1, ..., head_h)·Wᴼ, in the shape of `like`."""
-        groups, _, length, _ = ops.shape(heads)
-        shape = (groups, length, self.num_heads * self.value_dim)
-        joined = layout.restored(ops.reshape(ops.transpose(heads, (0, 2, 1, 3)), shape))
-        return ops.reshape(Linear.of(self.output_dense)(joined), ops.shape(like))
-
-
-def _rows(flat: Tensor, like: Tensor) -> Tensor:
-    """[B·L, width] to [B, L, width], with the B and L of `like`."""
-    return ops.reshape(flat, (*ops.shape(like)[:2], flat.shape[1]))
+        joined = layout.restored(ops.transpose(heads, (0, 2, 1, 3)))
+        return shaped_like(Linear.of(self.output_dense)(joined), like)

@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from t2t_keras.layers.base import Shape, Tensor, serializable
-from t2t_keras.layers.linear import Linear
+from t2t_keras.layers.linear import Linear, shaped_like
 
 _ACTIVATIONS = {
     "relu": ops.relu,
@@ -32,7 +32,7 @@ class FeedForward(keras.layers.Layer):
         self.outer.build((None, self.inner.units))
 
     def call(self, x: Tensor) -> Tensor:
-        return ops.reshape(Linear.of(self.outer)(self._hidden(x)), ops.shape(x))
+        return shaped_like(Linear.of(self.outer)(self._hidden(x)), x)
 
     def _hidden(self, x: Tensor) -> Tensor:
         return self.activation(Linear.of(self.inner)(x))

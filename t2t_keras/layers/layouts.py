@@ -1,4 +1,9 @@
-"""How self-attention groups a batch's tokens. Restricted attention is section 4 of the paper."""
+"""How attention groups a batch's tokens. Restricted attention is section 4 of the paper.
+
+Dense layers give a flat list of tokens, [tokens, H, d], from an input `like` [B, L, D].
+"""
+
+from typing import Protocol
 
 from keras import ops
 
@@ -8,20 +13,20 @@ from t2t_keras.layers.base import Tensor
 class Layout:
     """Each sentence is one group, so every query meets every key."""
 
-    def queries(self, x: Tensor) -> Tensor:
-        """[B, L, width] to [groups, Q, width]."""
-        return x
+    def queries(self, flat: Tensor, like: Tensor) -> Tensor:
+        """[tokens, H, d] to [groups, Q, H, d]."""
+        return ops.reshape(flat, (*ops.shape(like)[:2], *flat.shape[1:]))
 
-    def keys(self, x: Tensor) -> Tensor:
-        """[B, L, width] to what each group's queries may look at."""
-        return x
+    def keys(self, flat: Tensor, like: Tensor) -> Tensor:
+        """[tokens, H, d] to what each group's queries may look at, [groups, L, H, d]."""
+        return self.queries(flat, like)
 
     def restored(self, grouped: Tensor) -> Tensor:
-        """The inverse of `queries`."""
+        """The inverse of `queries`, in any shape that has the tokens in order."""
         return grouped
 
     def restored_keys(self, heads: Tensor) -> Tensor:
-        """The inverse of `keys`, for [groups, H, L, d]."""
+        """Keys or values [groups, H, L, d] by sentence, as the cache holds them."""
         return heads
 
     def over_memory(self) -> "Layout":
@@ -32,6 +37,9 @@ class Layout:
         """[1, Q, L]: how far each of a group's keys comes after each of its queries."""
         positions = ops.arange(length, dtype="int32")
         return ops.reshape(positions, (1, 1, -1)) - ops.reshape(positions, (1, -1, 1))
+
+
+WHOLE = Layout()
 
 
 class Neighbourhoods(Layout):
@@ -48,22 +56,21 @@ class Neighbourhoods(Layout):
         self._count = (self._length + self._size - 1) // self._size
         self._span = 2 if masked else 3
 
-    def queries(self, x: Tensor) -> Tensor:
-        return ops.reshape(self._padded(x, 0, 0), (-1, self._size, x.shape[2]))
+    def queries(self, flat: Tensor, like: Tensor) -> Tensor:
+        return ops.reshape(self._blocks(flat, 0, 0), (-1, self._size, *flat.shape[1:]))
 
-    def keys(self, x: Tensor) -> Tensor:
-        padded = self._padded(x, before=1, after=self._span - 2)
-        blocks = ops.reshape(padded, (self._batch, -1, self._size, x.shape[2]))
+    def keys(self, flat: Tensor, like: Tensor) -> Tensor:
+        blocks = self._blocks(flat, before=1, after=self._span - 2)
         beside = [blocks[:, shift : shift + self._count] for shift in range(self._span)]
-        return ops.reshape(ops.concatenate(beside, 2), (-1, self._span * self._size, x.shape[2]))
+        shape = (-1, self._span * self._size, *flat.shape[1:])
+        return ops.reshape(ops.concatenate(beside, axis=2), shape)
 
     def restored(self, grouped: Tensor) -> Tensor:
-        return ops.reshape(grouped, (self._batch, -1, grouped.shape[2]))[:, : self._length]
+        return ops.reshape(grouped, (self._batch, -1, *grouped.shape[2:]))[:, : self._length]
 
     def restored_keys(self, heads: Tensor) -> Tensor:
         own = ops.transpose(heads[:, :, self._size : 2 * self._size], (0, 2, 1, 3))
-        whole = ops.reshape(own, (self._batch, -1, heads.shape[1], heads.shape[3]))
-        return ops.transpose(whole[:, : self._length], (0, 2, 1, 3))
+        return ops.transpose(self.restored(own), (0, 2, 1, 3))
 
     def over_memory(self) -> Layout:
         return WHOLE
@@ -73,34 +80,33 @@ class Neighbourhoods(Layout):
         queries = ops.arange(self._size, dtype="int32")
         return ops.reshape(keys, (1, 1, -1)) - ops.reshape(queries, (1, -1, 1))
 
-    def _padded(self, x: Tensor, before: int, after: int) -> Tensor:
-        """`x` in whole blocks, with that many blocks of zeros before and after."""
-        zeros = (before * self._size, (self._count + after) * self._size - self._length)
-        parts = [ops.zeros((self._batch, count, x.shape[2]), x.dtype) for count in zeros]
-        return ops.concatenate([parts[0], x, parts[1]] if before else [x, parts[1]], axis=1)
+    def _blocks(self, flat: Tensor, before: int, after: int) -> Tensor:
+        """[B, blocks, size, H·d], with that many blocks of zeros before and after."""
+        width = flat.shape[1] * flat.shape[2]
+        counts = (before * self._size, (self._count + after) * self._size - self._length)
+        first, last = (ops.zeros((self._batch, count, width), flat.dtype) for count in counts)
+        parts = [first] * before + [ops.reshape(flat, (self._batch, self._length, width)), last]
+        return ops.reshape(ops.concatenate(parts, axis=1), (self._batch, -1, self._size, width))
 
 
-class PackedBeams(Layout):
-    """Only the N live beams are computed, as [1, N, width]. Attention alone needs them by sentence.
+class Packing(Protocol):
+    """Which of a search's B·K beams are alive."""
 
-    `places` [N] finds each among all B·K beams, and `slots` [B, K] finds each beam among the N.
-    """
+    def packed(self, beams: Tensor) -> Tensor:
+        """[B, K, ...] to the N live ones, [N, ...]."""
 
-    def __init__(self, places: Tensor, slots: Tensor) -> None:
-        self._places, self._slots = places, slots
+    def spread(self, live: Tensor) -> Tensor:
+        """[N, ...] to [B, K, ...], with any values where a beam is not alive."""
 
-    def queries(self, x: Tensor) -> Tensor:
-        return _rows(x, self._slots)
 
-    keys = queries
+class LiveBeams(Layout):
+    """The tokens are those of the live beams alone, and a sentence's beams are one group."""
+
+    def __init__(self, packing: Packing) -> None:
+        self._packing = packing
+
+    def queries(self, flat: Tensor, like: Tensor) -> Tensor:
+        return self._packing.spread(flat)
 
     def restored(self, grouped: Tensor) -> Tensor:
-        return _rows(grouped, ops.expand_dims(self._places, 0))
-
-
-def _rows(x: Tensor, indices: Tensor) -> Tensor:
-    """Of all the rows of `x`, whichever sentence they are in, those at `indices`."""
-    return ops.take(ops.reshape(x, (-1, x.shape[-1])), indices, axis=0)
-
-
-WHOLE = Layout()
+        return self._packing.packed(grouped)

@@ -29,3 +29,9 @@ class Linear(NamedTuple):
     def __call__(self, x: Tensor) -> Tensor:
         """[..., inputs] to [tokens, outputs]. One large product beats a batch of small ones."""
         return ops.matmul(ops.reshape(x, (-1, self.kernel.shape[0])), self.kernel) + self.bias
+
+
+def shaped_like(flat: Tensor, like: Tensor) -> Tensor:
+    """[tokens, D] in the shape of `like`. A -1 spares TFLite three ops, where it will do."""
+    sizes = [-1 if size is None else size for size in like.shape]
+    return ops.reshape(flat, sizes if sizes.count(-1) < 2 else ops.shape(like))

@@ -8,7 +8,7 @@ from t2t_keras.layers.base import Tensor
 def visibility_bias(visible: Tensor, dtype: str) -> Tensor:
     """[B, Q, L], true or 1 where a query sees a key, to [B, 1, Q, L]."""
     far = 3e4 if dtype == "float16" else 1e9
-    # Not `1 - visible`: TFLite's converter swaps those operands when a transpose comes before.
+    # Not `1 - visible`: TFLite's converter swaps those operands after a transpose.
     return ops.expand_dims((ops.cast(visible, dtype) - 1) * far, 1)
 
 

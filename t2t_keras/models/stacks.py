@@ -53,7 +53,8 @@ class _Stack(Configured, keras.Model):
         visible = ops.cast(distances <= 0, "float32") if self._masked else 1.0
         if mask is not None or radius:  # A neighbourhood's keys run over both ends of a sentence.
             real = ops.ones(ops.shape(x)[:2]) if mask is None else ops.cast(mask, "float32")
-            visible *= ops.transpose(layout.keys(ops.expand_dims(real, 2)), (0, 2, 1))
+            near = layout.keys(ops.reshape(real, (-1, 1, 1)), x)
+            visible *= ops.reshape(near, (-1, 1, ops.shape(near)[1]))
         return layout, self._bias(visible, distances)
 
     def _bias(self, visible: Tensor, distances: Tensor) -> Tensor:

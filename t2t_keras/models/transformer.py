@@ -11,7 +11,7 @@ from t2t_keras.errors import UserError
 from t2t_keras.layers.base import Configured, Tensor, serializable
 from t2t_keras.layers.dropout import fold
 from t2t_keras.layers.embedding import embedding_of
-from t2t_keras.layers.layouts import WHOLE, PackedBeams
+from t2t_keras.layers.layouts import WHOLE, LiveBeams, Packing
 from t2t_keras.models.stacks import Decoder, DecoderState, Encoder
 
 Step = Callable[..., tuple[Tensor, DecoderState]]
@@ -65,10 +65,10 @@ class Transformer(Configured, keras.Model):
             position: Tensor,
             ancestry: Tensor,
             state: DecoderState,
-            packing: tuple[Tensor, Tensor] | None = None,
+            packing: Packing | None = None,
         ) -> tuple[Tensor, DecoderState]:
-            layout = PackedBeams(*packing) if packing else WHOLE
-            x = self.embedding(layout.restored(ops.expand_dims(tokens, 2))[:, :, 0])
+            layout = LiveBeams(packing) if packing else WHOLE
+            x = self.embedding(ops.expand_dims(packing.packed(tokens), 0) if packing else tokens)
             x, state = self.decoder.step(x, position, ancestry, state, fused, layout)
             return self.embedding.logits(x), state
 

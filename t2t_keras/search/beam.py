@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from t2t_keras.search.loops import growing_loop
+from t2t_keras.search.packing import Packing, indices_of
 from t2t_keras.search.pruning import worth_growing
 from t2t_keras.search.top_k import top_k
 
@@ -16,9 +17,8 @@ from t2t_keras.search.top_k import top_k
 #   -> (the logits [1, N, V] of the N live beams, state).
 # The tokens that the state holds, these included, are numbered 0 to L - 1, and `ancestry` is 1 at
 # those that make up each beam. So search never reorders the state. Now and then it drops the rows
-# of sentences that are done, and the tokens of no live beam along any axis that began with length
-# 0. `packing` is each live beam's place [N] among all B·K, and each beam's [B, K] among the N.
-Step: TypeAlias = Callable[[Any, Any, Any, Any, tuple[Any, Any]], tuple[tf.Tensor, Any]]
+# of sentences that are done, and the tokens of no live beam along any axis that began empty.
+Step: TypeAlias = Callable[[Any, Any, Any, Any, Packing], tuple[tf.Tensor, Any]]
 
 _TOKENS_BETWEEN_SWEEPS = 20  # A sweep copies the state, and so does every step that it shortens.
 
@@ -87,13 +87,13 @@ class BeamSearch:
 
         def then_sweep(position: tf.Tensor, sentences: _Sentences, results: Any) -> Any:
             position, sentences = a_few_steps(position, sentences)
-            done = _select((sentences.rows, sentences.finished), _indices(~sentences.going))
+            done = _select((sentences.rows, sentences.finished), indices_of(~sentences.going))
             results = tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), results, done)
             sentences = _without_dead_tokens(sentences, token_axes)
-            return position, _select(sentences, _indices(sentences.going)), results
+            return position, _select(sentences, indices_of(sentences.going)), results
 
         sentences = self._start(state, limits)
-        no_results = _select((sentences.rows, sentences.finished), _indices(~sentences.going))
+        no_results = _select((sentences.rows, sentences.finished), indices_of(~sentences.going))
         _, _, (rows, best) = growing_loop(
             lambda _, sentences, results: tf.size(sentences.rows) > 0,
             then_sweep,
@@ -124,10 +124,10 @@ class BeamSearch:
         batch, beams = tf.unstack(tf.shape(live.newest))
         own_token = tf.tile(tf.expand_dims(tf.one_hot(tf.range(beams), beams), 0), [batch, 1, 1])
         ancestry = tf.concat([live.ancestry, own_token], axis=2)
-        places, slots = _packing(live.log_probs > -math.inf)
-        logits, state = step(live.newest, position, ancestry, sentences.state, (places, slots))
+        packing = Packing(live.log_probs > -math.inf)
+        logits, state = step(live.newest, position, ancestry, sentences.state, packing)
 
-        tokens, log_probs = _select(self._likeliest(logits, position), slots)
+        tokens, log_probs = map(packing.spread, self._likeliest(logits, position))
         choices = tf.shape(tokens)[2]
         tokens = tf.reshape(tokens, [batch, -1])
         log_probs = tf.reshape(tf.expand_dims(live.log_probs, 2) + log_probs, [batch, -1])
@@ -190,12 +190,6 @@ class BeamSearch:
         return best
 
 
-def _packing(alive: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """As `Step` has it. A beam that is not alive borrows a neighbour's slot, and is ignored."""
-    slots = tf.cumsum(tf.reshape(tf.cast(alive, tf.int32), [-1])) - 1
-    return _indices(tf.reshape(alive, [-1])), tf.reshape(tf.maximum(slots, 0), tf.shape(alive))
-
-
 def _without_dead_tokens(sentences: _Sentences, token_axes: Sequence[int | None]) -> _Sentences:
     """Keeps the tokens of live beams, in their order, and as many others as even the rows up."""
     live = sentences.live
@@ -222,7 +216,3 @@ def _select(tensors: Any, indices: tf.Tensor, axis: int = 0) -> Any:
     return tf.nest.map_structure(
         lambda tensor: tf.gather(tensor, indices, axis=axis, batch_dims=axis), tensors
     )
-
-
-def _indices(mask: tf.Tensor) -> tf.Tensor:
-    return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)

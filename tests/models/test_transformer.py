@@ -6,6 +6,7 @@ import tensorflow as tf
 from t2t_keras import load_config
 from t2t_keras.config import ModelConfig
 from t2t_keras.models import Transformer
+from t2t_keras.search.packing import Packing
 from tests import paper
 from tests.support import randomized
 
@@ -55,10 +56,14 @@ def test_cached_steps_equal_full_decoding_as_beams_branch_and_die(variant):
         histories = np.concatenate([histories[rows, parents], tokens[..., None]], axis=2)
         own = np.tile(np.eye(beams, dtype="float32"), (2, 1, 1))
         ancestry = np.concatenate([ancestry[rows, parents], own], axis=2)
-        logits, state = step(tokens, tf.constant(position), ancestry, state)
+        before = state
+        logits, state = step(tokens, tf.constant(position), ancestry, before)
         for beam in range(beams):
             full = model({**INPUTS, "target_ids": histories[:, beam]})[:, -1]
             np.testing.assert_allclose(logits[:, beam], full, atol=1e-4)
+    alive = np.array([[True, True, False], [True, False, False]])
+    packed, _ = step(tokens, tf.constant(position), ancestry, before, Packing(alive))
+    np.testing.assert_allclose(packed[0], logits[alive], atol=1e-4)
 
 
 def test_sinusoids_take_any_length_and_learned_positions_name_their_limit():

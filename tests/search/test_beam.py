@@ -28,7 +28,7 @@ def toy_step(tokens, position, ancestry, state, packing):
         )
 
     logits = tf.numpy_function(compute, [sentences, seen, ancestry], tf.float32)
-    return tf.gather(tf.reshape(logits, [-1, VOCAB]), packing[0])[None], (sentences, seen)
+    return packing.packed(tf.ensure_shape(logits, [None, None, VOCAB]))[None], (sentences, seen)
 
 
 @functools.cache
@@ -131,7 +131,7 @@ def test_only_live_beams_are_computed_and_the_dead_are_swept_away():
     computed, rows, held = [], [], []
 
     def step(tokens, position, ancestry, state, packing):
-        computed.append(len(packing[0]))
+        computed.append(len(packing.packed(tokens)))
         rows.append(len(tokens))
         held.append(ancestry.shape[2])
         return toy_step(tokens, position, ancestry, state, packing)
