@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from t2t_keras.search.loops import growing_loop
 from t2t_keras.search.packing import Packing, indices_of
-from t2t_keras.search.pruning import worth_growing
+from t2t_keras.search.pruning import EXTRA_ALPHA, worth_growing
 from t2t_keras.search.top_k import top_k
 
 # (newest tokens [B, K], their position, ancestry [B, K, L], state, packing)
@@ -75,6 +75,13 @@ class BeamSearch:
 
     def __call__(self, step: Step, state: Any, limits: tf.Tensor) -> Hypotheses:
         """The best outputs of 1 to `limits` [B] tokens, never the end token alone."""
+        if self.margin is None:
+            return self._search(step, state, limits)
+        alpha = self.alpha + tf.where(self.n_best > 1, 0.0, EXTRA_ALPHA)
+        best = dataclasses.replace(self, alpha=alpha)._search(step, state, limits)
+        return best._replace(scores=best.scores * length_penalty(best.lengths, alpha - self.alpha))
+
+    def _search(self, step: Step, state: Any, limits: tf.Tensor) -> Hypotheses:
         token_axes = [_empty_axis(tensor) for tensor in tf.nest.flatten(state)]
 
         def a_few_steps(position: tf.Tensor, sentences: _Sentences) -> Any:

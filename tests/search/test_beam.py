@@ -123,7 +123,8 @@ def outputs_of_a_pruned_beam(sentence, limit, beam_size, alpha, margin):
 def test_pruning_follows_its_rule_whatever_the_neighbours_and_spares_an_n_best_list(rows):
     sentences, limits = map(list, zip(*rows, strict=True))
     for row, found in zip(rows, search(sentences, limits, 4, 1, 1.0, margin=1.5), strict=True):
-        assert_same(found, ranked(row[0], outputs_of_a_pruned_beam(*row, 4, 1.0, 1.5), 1.0)[:1])
+        _, chosen = ranked(row[0], outputs_of_a_pruned_beam(*row, 4, 1.5, 1.5), alpha=1.5)[0]
+        assert_same(found, ranked(row[0], [chosen], alpha=1.0))
     assert search(sentences, limits, 4, 2, 1.0, margin=1.5) == search(sentences, limits, 4, 2, 1.0)
 
 
