@@ -43,8 +43,8 @@ def at_step(monkeypatch, number, action):
 
 
 def scripted_bleu(monkeypatch, *scores):
-    results = (Result(bleu, 1.0, []) for bleu in scores)
-    monkeypatch.setattr("t2t_keras.training.loop.Validator", lambda *_: lambda _: next(results))
+    results = (Result(1.0, {"bleu": bleu}, []) for bleu in scores)
+    monkeypatch.setattr("t2t_keras.training.loop.validator_of", lambda *_: lambda _: next(results))
 
 
 def kept(folder, step):
