@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 DEMO := build/demo
 
 .PHONY: install peers demo lint test test-all wheel
@@ -35,10 +36,10 @@ lint: install
 	$(BIN)/lint-imports
 
 test: install
-	$(BIN)/pytest -m 'not slow'
+	$(PYTEST) -m 'not slow'
 
 test-all: peers
-	$(BIN)/pytest $(TESTS)
+	$(PYTEST) $(TESTS)
 
 wheel: install
 	$(BIN)/python -m build --outdir dist

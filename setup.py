@@ -54,6 +54,7 @@ setup(
             "mypy",
             "playwright",
             "pytest",
+            "pytest-xdist",
             "ruff",
             "tensorflow-serving-api",
             "types-PyYAML",

@@ -10,6 +10,9 @@ import t2t_keras
 from t2t_keras import startup
 from tests.support import PAIRS, SMALL, SMALL_LM, VERSE
 
+# Test files run side by side, one on each core, and their models are too small to share out.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 startup.import_tensorflow()
 import tensorflow as tf  # noqa: E402
 

@@ -25,10 +25,11 @@ class Attention(keras.layers.MultiHeadAttention):
 
     def _attention(self, queries: Tensor, seen: KeyValues, bias: Tensor) -> Tensor:
         """Equation 1, softmax(QKᵀ/√d_k)·V, for queries [B, H, Q, d_k]."""
-        weights = ops.softmax(self._scores(queries, seen.keys) + bias)
+        keys, values = seen
+        weights = ops.softmax(self._scores(queries, keys) + bias)
         if self._observer:
             self._observer(weights)
-        return ops.matmul(weights, seen.values)
+        return ops.matmul(weights, values)
 
     def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
         scores = ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))

@@ -27,6 +27,7 @@ _MAX_THREADS = 1024
 # The sizes of weights for which `auto` is int8. Below them TensorFlow finishes most jobs before a
 # conversion would, and above them the converter's float32 file would pass TFLite's 2 GB.
 _INT8_BYTES = range(40_000_000, 1_800_000_000)
+_MOST_DRIFT = 0.1  # In log-probability for each token, between int8 and float32.
 _Engine = TypeVar("_Engine")
 
 # Each engine is imported when it is needed: two of them run without TensorFlow.
@@ -74,7 +75,7 @@ def load(
     if precision == "auto" and _suits_int8(location):
         try:
             engine, manifest = in_litert()
-            if manifest["keeps_quality"]:
+            if manifest["drift"] <= _MOST_DRIFT:
                 log.info("Translating in int8, with LiteRT")
                 return Translator(engine)
             log.info("In int8 this model's scores drift too far")

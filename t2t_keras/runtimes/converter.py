@@ -3,18 +3,18 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from t2t_keras import startup
 from t2t_keras.errors import UserError
 from t2t_keras.formats import CONVERSION_REFUSED, MANIFEST, TFLITE_MODEL
-from t2t_keras.translator import Engine, Request
-
-_MOST_DRIFT = 0.1  # Of a score, as a share of one more than its size.
+from t2t_keras.pipeline import Search, SearchOptions
 
 
 def _convert(model_dir: str, output: Path, exact: bool) -> None:
     startup.import_tensorflow()
-    from t2t_keras.decoding import local_pipeline
     from t2t_keras.directory import ModelDirectory
     from t2t_keras.export.manifest import SAMPLES, manifest_of
     from t2t_keras.export.tflite import convert
@@ -23,17 +23,27 @@ def _convert(model_dir: str, output: Path, exact: bool) -> None:
     trained = ModelDirectory(model_dir).load(exact=exact)
     content, manifest = convert(trained, "int8", open_options=True), manifest_of(trained, "int8")
     if not trained.config.model.is_language_model:
-        engines = local_pipeline(trained), litert_pipeline(content, manifest, trained.tokenizer)
-        full, rounded = (_mean_score(engine, list(SAMPLES)) for engine in engines)
-        manifest["keeps_quality"] = abs(rounded - full) <= _MOST_DRIFT * (1 + abs(full))
+        search = litert_pipeline(content, manifest, trained.tokenizer, threads=1).search
+        manifest["drift"] = _drift(trained, search, list(SAMPLES))
     output.mkdir()
     files = {MANIFEST: json.dumps(manifest).encode(), TFLITE_MODEL: content}
     for name, data in {**trained.tokenizer.to_files(), **files}.items():
         (output / name).write_bytes(data)
 
 
-def _mean_score(engine: Engine, texts: list[str]) -> float:
-    return sum(ranked[0].score for ranked in engine(texts, Request())) / len(texts)
+def _drift(trained: Any, search: Search, texts: list[str]) -> float:
+    """How far rounding moves the log-probability of what the int8 model writes, for each token."""
+    _, tokenizer, model = trained
+    gaps, tokens = 0.0, 0
+    for source in tokenizer.encode_sources(texts):
+        greedy = SearchOptions(beam_size=1, n_best=1, length_penalty=0.0, max_length=32)
+        ids, scores = search(np.array([source], np.int32), greedy)
+        target, mask = ids[0, 0], np.ones((1, len(source)), bool)
+        read = np.array([[tokenizer.start_id, *target[:-1]]])
+        logits = model.embedding.logits(model.features(np.array([source]), mask, read)).numpy()[0]
+        exact = logits[np.arange(len(target)), target] - np.logaddexp.reduce(logits, axis=1)
+        gaps, tokens = gaps + abs(float(exact.sum() - scores[0, 0])), tokens + len(target)
+    return gaps / tokens
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ def test_a_bad_choice_writes_nothing(maps, tmp_path, name, options, message):
 def test_curves_come_from_the_logs_even_if_their_end_is_cut_off(lm_dir, tmp_path):
     copy = shutil.copytree(lm_dir, tmp_path / "model")
     whole = plots._logged(str(copy / "logs"))
-    assert list(whole["valid/bits_per_byte"]) == [200, 250]
+    assert list(whole["train/loss"]) == [1, 100, 200, 250]
     (log,) = (copy / "logs").iterdir()
     log.write_bytes(log.read_bytes()[:-9])
     assert plots._logged(str(copy / "logs"))["train/loss"] == whole["train/loss"]
