@@ -18,7 +18,8 @@ class Packing:
 
     def packed(self, beams: tf.Tensor) -> tf.Tensor:
         """[B, K, ...] to the N live ones, [N, ...]."""
-        return tf.gather(tf.reshape(beams, [-1, *beams.shape[2:]]), self._places)
+        rest = [size or tf.shape(beams)[axis] for axis, size in enumerate(beams.shape)][2:]
+        return tf.gather(tf.reshape(beams, [-1, *rest]), self._places)
 
     def spread(self, live: tf.Tensor) -> tf.Tensor:
         """[N, ...] to [B, K, ...]. A dead beam gets a live one's values, which nothing uses."""
