@@ -1,8 +1,8 @@
-"""Translating with t5-small against CTranslate2: python -m benchmarks.speed FOLDER
+"""Translating with t5-small against CTranslate2: python -m benchmarks.speed FOLDER [N]
 
 Both have the same weights and beam 4, and are timed from text to text on newstest2014. The peer's
 settings are first chosen on newstest2012. Ours are the defaults. FOLDER keeps the models, each
-contender's translations and a plot.
+contender's translations and a plot. With N, it takes one line in N, for a quicker and rougher run.
 """
 
 import functools
@@ -49,7 +49,7 @@ def news(year: int, language: str) -> list[str]:
 def contender(load: Callable[[], Translate], texts: list[str], alone: bool, log: Path) -> Any:
     """Each round takes the next third of `texts`, and logs each call."""
     translate, parts = load(), iter(texts[start::ROUNDS] for start in range(ROUNDS))
-    translate(["A dog runs."] * (1 if alone else 200 // 3))
+    translate(["A dog runs."] * (1 if alone else 16))
     log.write_text("")
 
     def one_round() -> float:
@@ -65,8 +65,10 @@ def contender(load: Callable[[], Translate], texts: list[str], alone: bool, log:
     return one_round
 
 
-def best_peer(folder: Path, precision: str, batches: tuple[int, ...]) -> tuple[str, int, int, int]:
-    texts, rates = news(2012, "en")[::12], {}
+def best_peer(
+    folder: Path, precision: str, batches: tuple[int, ...], every: int
+) -> tuple[str, int, int, int]:
+    texts, rates = news(2012, "en")[::every], {}
     tried = [(cores(), 1, batch) for batch in batches] + [(1, cores(), batches[1])]
     for settings in [(precision, *each) for each in tried]:
         load = functools.partial(ctranslate2_t5.translator, folder, *settings)
@@ -156,22 +158,27 @@ def prepare(folder: Path) -> None:
         t2t_keras.load(folder / "ours", exact=exact)  # So that its conversion is cached.
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, thinning: int) -> None:
     prepare(folder)
     ceiling = matrix_ceiling()
-    int8, float32 = best_peer(folder, "int8", (16, 32, 64)), best_peer(folder, "float32", (16, 32))
+    int8, float32 = (
+        best_peer(folder, "int8", (16, 32, 64), 8 * thinning),
+        best_peer(folder, "float32", (16, 32), 8 * thinning),
+    )
     default = functools.partial(ours, folder / "ours")
     rows = [
         Row("In batches", default, int8, every=1),
-        Row("One at a time", default, ("int8", 1, cores(), 1), every=20, alone=True),
+        Row("One at a time", default, ("int8", 1, cores(), 1), every=10, alone=True),
         Row("Exact search", functools.partial(default, exact=True), int8, every=10),
         Row("SavedModel in float32", functools.partial(ours, folder / "served"), float32, every=5),
     ]
-    ratios = {row.title: run(folder, row, ceiling) for row in rows}
+    ratios = {
+        row.title: run(folder, row._replace(every=row.every * thinning), ceiling) for row in rows
+    }
     ratios["First translation"] = first_translation(folder)
     print(*(f"{title:24} {ratio:.2f}" for title, ratio in ratios.items()), sep="\n")
     plot(ratios, folder / "speed.png")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1)
