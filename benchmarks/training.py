@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks.race import corpora, matrix_ceiling, race
+from benchmarks.race import corpora, race
 from t2t_keras import Config, Corpus, load_config, startup
 
 STEPS_A_ROUND = {"tiny": 20, "base": 2}
@@ -63,9 +63,7 @@ def ours(config: Config, folder: str, steps: int) -> Callable[[], float]:
     return lambda: sum(one() for _ in range(steps))
 
 
-def pytorch(
-    config: Config, shards: list[Any], steps: int, bfloat16: bool, compiled: bool
-) -> Callable[[], float]:
+def pytorch(config: Config, shards: list[Any], steps: int, bfloat16: bool) -> Callable[[], float]:
     import torch
     from torch import nn
 
@@ -94,7 +92,8 @@ def pytorch(
         x = embedding(ids) * math.sqrt(shape.d_model) + positions[: ids.shape[1]]
         return nn.functional.dropout(x, shape.dropout)
 
-    def loss_of(source: Any, source_mask: Any, target: Any, labels: Any, mask: Any) -> Any:
+    def one() -> int:
+        source, source_mask, target, labels, mask = (torch.tensor(x[0]) for x in next(batches))
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             features = model(
                 embed(source),
@@ -106,34 +105,19 @@ def pytorch(
             )
             logits = features.flatten(0, 1) @ embedding.weight.T
         wanted = torch.where(mask, labels, -100).flatten().long()
-        return nn.functional.cross_entropy(logits.float(), wanted, label_smoothing=0.1)
-
-    loss = torch.compile(loss_of, dynamic=True) if compiled else loss_of
-
-    def one() -> int:
-        shard = [torch.tensor(x[0]) for x in next(batches)]
         adam.zero_grad()
-        loss(*shard).backward()
+        nn.functional.cross_entropy(logits.float(), wanted, label_smoothing=0.1).backward()
         adam.step()
-        return int(shard[-1].sum())
+        return int(mask.sum())
 
     one()
     return lambda: sum(one() for _ in range(steps))
-
-
-def operations(config: Config) -> float:
-    """In the dense products of one source and one target token, forwards and backwards."""
-    shape, width = config.model, config.model.d_model
-    blocks = shape.encoder_layers * (4 * width + 2 * shape.d_ff)
-    blocks += shape.decoder_layers * (8 * width + 2 * shape.d_ff)
-    return 6.0 * width * (blocks + config.tokenizer.vocab_size)
 
 
 def main(presets: list[str], rounds: int = 3) -> None:
     startup.import_tensorflow()
     from t2t_keras.training.cluster import connect
 
-    ceiling = matrix_ceiling()
     has_bfloat16 = connect("auto", tpu=None).best_precision() == "bfloat16"
     for preset in presets:
         config, steps = load_config(preset, {"training.batch_tokens": 2048}), STEPS_A_ROUND[preset]
@@ -141,17 +125,14 @@ def main(presets: list[str], rounds: int = 3) -> None:
             feed, _ = feed_for(config, folder, fill=True)
             shards = [tuple(feed.batch(n).shards) for n in range(1 + rounds * steps)]
             peers = {
-                f"PyTorch, {mode}, {name}": functools.partial(
-                    pytorch, config, shards, steps, reduced, mode == "compiled"
+                f"PyTorch, eager, {name}": functools.partial(
+                    pytorch, config, shards, steps, reduced
                 )
-                for mode in ("eager", "compiled")
                 for name, reduced in (("float32", False), ("bfloat16", True))
                 if has_bfloat16 or not reduced
             }
             title = f"Training {preset}: target tokens a second"
-            rates = race(title, functools.partial(ours, config, folder, steps), peers, rounds)
-            for name, rate in rates.items():
-                print(f"  {name}: {rate * operations(config) / ceiling:.0%} of the ceiling")
+            race(title, functools.partial(ours, config, folder, steps), peers, rounds)
 
 
 if __name__ == "__main__":

@@ -10,29 +10,6 @@ from t2t_keras.layers.base import Shape, Tensor, serializable
 
 
 @serializable
-class LayerNorm(keras.layers.Layer):
-    """γ·(x - μ)/σ + β over the last axis, in float32, in two passes where Keras's takes three."""
-
-    def __init__(self, epsilon: float = 1e-6, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.epsilon = epsilon
-
-    def build(self, input_shape: Shape) -> None:
-        width = input_shape[-1:]
-        self.gamma = self.add_weight(shape=width, initializer="ones", name="gamma", autocast=False)
-        self.beta = self.add_weight(shape=width, initializer="zeros", name="beta", autocast=False)
-
-    def call(self, x: Tensor) -> Tensor:
-        x = ops.cast(x, "float32")
-        centred = x - ops.mean(x, axis=-1, keepdims=True)
-        variance = ops.mean(ops.square(centred), axis=-1, keepdims=True)
-        gamma, beta = ops.cast(self.gamma, "float32"), ops.cast(self.beta, "float32")
-        return ops.cast(
-            centred * ops.rsqrt(variance + self.epsilon) * gamma + beta, self.compute_dtype
-        )
-
-
-@serializable
 class RMSNorm(keras.layers.Layer):
     """γ·x/√mean(x²) over the last axis, in float32: Zhang and Sennrich, 2019."""
 
@@ -45,9 +22,25 @@ class RMSNorm(keras.layers.Layer):
         self.gamma = self.add_weight(shape=width, initializer="ones", name="gamma", autocast=False)
 
     def call(self, x: Tensor) -> Tensor:
-        x = ops.cast(x, "float32")
+        return ops.cast(self._normalized(ops.cast(x, "float32")), self.compute_dtype)
+
+    def _normalized(self, x: Tensor) -> Tensor:
         scale = ops.rsqrt(ops.mean(ops.square(x), axis=-1, keepdims=True) + self.epsilon)
-        return ops.cast(x * scale * ops.cast(self.gamma, "float32"), self.compute_dtype)
+        return x * scale * ops.cast(self.gamma, "float32")
+
+
+@serializable
+class LayerNorm(RMSNorm):
+    """γ·(x - μ)/σ + β, in two passes where Keras's takes three."""
+
+    def build(self, input_shape: Shape) -> None:
+        super().build(input_shape)
+        width = input_shape[-1:]
+        self.beta = self.add_weight(shape=width, initializer="zeros", name="beta", autocast=False)
+
+    def _normalized(self, x: Tensor) -> Tensor:
+        centred = x - ops.mean(x, axis=-1, keepdims=True)
+        return super()._normalized(centred) + ops.cast(self.beta, "float32")
 
 
 def norm_of(config: ModelConfig, **options: Any) -> keras.layers.Layer:
