@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import sentencepiece
-from sentencepiece import sentencepiece_model_pb2
 
 from t2t_keras.config import TokenizerConfig
+from t2t_keras.pieces import parse_model
 from t2t_keras.tokenizer import WORD_MARK, Side, Tokenizer
 
 _PAD, _UNKNOWN, _START, _END = range(4)
@@ -25,7 +25,7 @@ def learn_tokenizer(sentences: Sequence[str], config: TokenizerConfig) -> Tokeni
 
 def learn_exact_tokenizer(lines: Sequence[str], config: TokenizerConfig) -> Tokenizer:
     """A language model's tokenizer, which gives any text back byte for byte."""
-    model = sentencepiece_model_pb2.ModelProto.FromString(
+    model = parse_model(
         _trained(
             [line.replace(WORD_MARK, " ") for line in lines],
             config,

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import numpy as np
-from sentencepiece import sentencepiece_model_pb2
 
+from t2t_keras import pieces
 from t2t_keras.arrays import Arrays
 from t2t_keras.config import ModelConfig
 from t2t_keras.config.schema import Count
@@ -17,7 +17,6 @@ from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.tensors import Tensors, under
 from t2t_keras.tokenizer import LANGUAGE_TAG, WORD_MARK, Side, Tokenizer
 
-_Piece = sentencepiece_model_pb2.ModelProto.SentencePiece
 _PROJECTIONS = ["q_proj", "k_proj", "v_proj", "out_proj"]
 _TABLES = [
     *(
@@ -132,14 +131,14 @@ def _side(proto: bytes, vocabulary: Mapping[str, int], tags: Iterable[str]) -> S
     The model can write the other language's pieces, as when it copies a name, so they are added
     as pieces that are only decoded. A lone character is read too, in place of `<unk>`.
     """
-    model = sentencepiece_model_pb2.ModelProto.FromString(proto)
+    model = pieces.parse_model(proto)
     known = {"", "</s>", "<pad>", "<unk>", *(piece.piece for piece in model.pieces)}
     lowest = min(piece.score for piece in model.pieces)
     for token in (token for token in vocabulary if token not in known):
-        kind = _Piece.NORMAL if len(token) == 1 else _Piece.UNUSED
+        kind = pieces.NORMAL if len(token) == 1 else pieces.UNUSED
         model.pieces.add(piece=token, score=lowest - 1, type=kind)
     ids = [vocabulary.get(piece.piece, vocabulary["<unk>"]) for piece in model.pieces]
     for tag in tags:  # A tag is encoded alone, and so after the mark of a word's start.
-        model.pieces.add(piece=WORD_MARK + tag, type=_Piece.USER_DEFINED)
+        model.pieces.add(piece=WORD_MARK + tag, type=pieces.USER_DEFINED)
         ids.append(vocabulary[tag])
     return Side(model.SerializeToString(), tuple(ids))
