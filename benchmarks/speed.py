@@ -68,12 +68,16 @@ def contender(load: Callable[[], Translate], texts: list[str], alone: bool, log:
 def best_peer(
     folder: Path, precision: str, batches: tuple[int, ...], every: int
 ) -> tuple[str, int, int, int]:
+    """The peer's fastest settings for batches of these sizes or, given none, for one sentence."""
     texts, rates = news(2012, "en")[::every], {}
-    tried = [(cores(), 1, batch) for batch in batches] + [(1, cores(), batches[1])]
+    if batches:
+        tried = [(cores(), 1, batch) for batch in batches] + [(1, cores(), batches[1])]
+    else:
+        tried = [(1, threads, 1) for threads in sorted({1, cores()})]
     for settings in [(precision, *each) for each in tried]:
         load = functools.partial(ctranslate2_t5.translator, folder, *settings)
         peer = functools.partial(
-            contender, load, np.repeat(texts, ROUNDS).tolist(), False, folder / "log"
+            contender, load, np.repeat(texts, ROUNDS).tolist(), not batches, folder / "log"
         )
         rates[settings] = race("", None, {str(settings): peer}, rounds=1)[str(settings)]
     return max(rates, key=rates.__getitem__)
@@ -165,10 +169,11 @@ def main(folder: Path, thinning: int) -> None:
         best_peer(folder, "int8", (16, 32, 64), 8 * thinning),
         best_peer(folder, "float32", (16, 32), 8 * thinning),
     )
+    single = best_peer(folder, "int8", (), 50 * thinning)
     default = functools.partial(ours, folder / "ours")
     rows = [
         Row("In batches", default, int8, every=1),
-        Row("One at a time", default, ("int8", 1, cores(), 1), every=10, alone=True),
+        Row("One at a time", default, single, every=10, alone=True),
         Row("Exact search", functools.partial(default, exact=True), int8, every=5),
         Row("SavedModel in float32", functools.partial(ours, folder / "served"), float32, every=4),
     ]
