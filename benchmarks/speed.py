@@ -65,19 +65,19 @@ def contender(load: Callable[[], Translate], texts: list[str], alone: bool, log:
     return one_round
 
 
+def batch_settings(*sizes: int) -> list[tuple[int, int, int]]:
+    return [(cores(), 1, size) for size in sizes] + [(1, cores(), sizes[1])]
+
+
 def best_peer(
-    folder: Path, precision: str, batches: tuple[int, ...], every: int
+    folder: Path, precision: str, tried: list[tuple[int, int, int]], every: int, alone: bool = False
 ) -> tuple[str, int, int, int]:
-    """The peer's fastest settings for batches of these sizes or, given none, for one sentence."""
+    """The peer's fastest settings among `tried`, each of which is workers, threads and batch."""
     texts, rates = news(2012, "en")[::every], {}
-    if batches:
-        tried = [(cores(), 1, batch) for batch in batches] + [(1, cores(), batches[1])]
-    else:
-        tried = [(1, threads, 1) for threads in sorted({1, cores()})]
     for settings in [(precision, *each) for each in tried]:
         load = functools.partial(ctranslate2_t5.translator, folder, *settings)
         peer = functools.partial(
-            contender, load, np.repeat(texts, ROUNDS).tolist(), not batches, folder / "log"
+            contender, load, np.repeat(texts, ROUNDS).tolist(), alone, folder / "log"
         )
         rates[settings] = race("", None, {str(settings): peer}, rounds=1)[str(settings)]
     return max(rates, key=rates.__getitem__)
@@ -166,10 +166,11 @@ def main(folder: Path, thinning: int) -> None:
     prepare(folder)
     ceiling = matrix_ceiling()
     int8, float32 = (
-        best_peer(folder, "int8", (16, 32, 64), 8 * thinning),
-        best_peer(folder, "float32", (16, 32), 8 * thinning),
+        best_peer(folder, "int8", batch_settings(16, 32, 64), 8 * thinning),
+        best_peer(folder, "float32", batch_settings(16, 32), 8 * thinning),
     )
-    single = best_peer(folder, "int8", (), 50 * thinning)
+    one_worker = [(1, threads, 1) for threads in sorted({1, cores()})]
+    single = best_peer(folder, "int8", one_worker, 50 * thinning, alone=True)
     default = functools.partial(ours, folder / "ours")
     rows = [
         Row("In batches", default, int8, every=1),
