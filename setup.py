@@ -21,11 +21,13 @@ setup(
     package_data={"t2t_keras": ["py.typed", "pictures/page.html"], "t2t_keras.configs": ["*.yaml"]},
     install_requires=[
         "absl-py>=2.1",
-        "ai-edge-litert>=2.0",
+        "ai-edge-litert>=2.0,<3",  # We rewrite models through its schema.
+        "filelock>=3.13",
         "huggingface_hub>=1",
         "importlib_resources",  # tensorflow-datasets imports it without declaring it.
-        "keras>=3.13",
+        "keras>=3.13,<3.17",  # We read its dense layers' kernels, and extend its attention.
         "flatbuffers",
+        "loky>=3.4",  # It counts cores within a container's quota.
         "lxml>=5",
         "matplotlib>=3.8",
         "ml_dtypes",
@@ -35,13 +37,13 @@ setup(
         "regex",
         "requests",
         "rich>=13",
-        "sacrebleu>=2.4",
+        "sacrebleu>=2.4,<3",
         "safetensors>=0.5",
-        "sentencepiece>=0.2",
+        "sentencepiece>=0.2,<0.3",  # We edit its models by their field numbers.
         "tensorboard",  # tf.summary needs it.
-        "tensorflow>=2.19",
+        "tensorflow>=2.19,<2.23",  # Our graphs are shaped around its TFLite converter.
         "tensorflow-datasets>=4.9",
-        "tensorflow-text>=2.19",
+        "tensorflow-text>=2.19,<2.23",
     ],
     extras_require={
         "pytorch": [

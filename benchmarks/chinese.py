@@ -12,7 +12,7 @@ from pathlib import Path
 import t2t_keras
 from benchmarks.race import corpora
 from t2t_keras.data.corpus import Pair, read_pairs
-from t2t_keras.sentences import normalize
+from t2t_keras.text.sentences import normalize
 
 EXAMPLE = "我爱喝可乐"
 EPOCHS = 8

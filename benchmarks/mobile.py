@@ -47,7 +47,9 @@ def peer(folder: Path, texts: list[str]) -> Callable[[], float]:
 def prepare(folder: Path, sentences: int) -> list[str]:
     """Writes the model as `ours` and as `peer`, and returns the texts to translate."""
     trained = news_like.untrained_model(folder / "ours", "base")
-    from t2t_keras.directory import ModelDirectory  # Not at the top: peers need no TensorFlow.
+    from t2t_keras.models.directory import (
+        ModelDirectory,  # Not at the top: peers need no TensorFlow.
+    )
 
     ctranslate2_model.convert(trained, folder / "peer")
     # With the end token banned and no extra length, every output is as long as its source.

@@ -38,16 +38,17 @@ def write(folder: Path, count: int) -> tuple[Path, Path]:
 
 def untrained_model(folder: Path, preset: str) -> Any:
     """Writes a model directory with the preset's shape and vocabulary size, and returns it."""
-    from t2t_keras import load_config, startup
+    from t2t_keras import load_config
+    from t2t_keras.backends import startup
 
     startup.import_tensorflow()
     import keras
 
-    from t2t_keras.arrays import write_arrays
     from t2t_keras.data.vocabulary import learn_tokenizer
-    from t2t_keras.directory import ModelDirectory, Trained, build_model
-    from t2t_keras.formats import WEIGHTS
-    from t2t_keras.weights import named_weights, values_of
+    from t2t_keras.files.arrays import write_arrays
+    from t2t_keras.files.formats import WEIGHTS
+    from t2t_keras.models.directory import ModelDirectory, Trained, build_model
+    from t2t_keras.models.weights import named_weights, values_of
 
     config, directory = load_config(preset), ModelDirectory(folder)
     tokenizer = learn_tokenizer([side for pair in lines(10_000) for side in pair], config.tokenizer)

@@ -17,7 +17,7 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.processes import memory_mb
-from t2t_keras.startup import import_tensorflow
+from t2t_keras.backends.startup import import_tensorflow
 
 # Sets a contender up, and returns its round: a call that does some work and says how much.
 Contender: TypeAlias = Callable[[], Callable[[], float]]

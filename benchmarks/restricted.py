@@ -12,7 +12,8 @@ from pathlib import Path
 
 from benchmarks.processes import memory_mb
 from benchmarks.race import processor
-from t2t_keras import load_config, startup
+from t2t_keras import load_config
+from t2t_keras.backends import process, startup
 
 RADIUS = 32
 LENGTHS = (64, 128, 256, 512, 2048, 16_384)
@@ -44,7 +45,7 @@ def cost(length: int, radii: list[int | None]) -> list[tuple[float, float]]:
         before = memory_mb("VmRSS")
         each(x)
         found.append(([], memory_mb("VmHWM") - before))
-    startup.keep_freed_memory()  # As training does.
+    process.claim_process()  # As t2t-train does.
     for _ in range(11 if length > 1000 else 51):
         for each, (times, _) in zip(passes, found, strict=True):
             started = time.perf_counter()

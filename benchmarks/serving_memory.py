@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks import synthetic
 from benchmarks.processes import memory_mb
 from benchmarks.race import processor
-from t2t_keras import startup
+from t2t_keras.backends import startup
 
 
 def main(path: str) -> None:

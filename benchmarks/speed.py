@@ -20,8 +20,8 @@ import numpy as np
 import t2t_keras
 from benchmarks import ctranslate2_t5
 from benchmarks.race import Contender, corpora, matrix_ceiling, race
+from t2t_keras.backends.process import cores
 from t2t_keras.data.lines import read_lines
-from t2t_keras.startup import cores
 
 NAME, PREFIX, ROUNDS = "google-t5/t5-small", ctranslate2_t5.PREFIX, 3
 # Multiplications for each token: in the encoder and the memory's projections; in one beam's step.

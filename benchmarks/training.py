@@ -14,7 +14,8 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks.race import corpora, matrix_ceiling, race
-from t2t_keras import Config, Corpus, load_config, startup
+from t2t_keras import Config, Corpus, load_config
+from t2t_keras.backends import process, startup
 
 STEPS_A_ROUND = {"tiny": 20, "base": 3}
 
@@ -26,7 +27,7 @@ def feed_for(config: Config, folder: str, fill: bool = False, shards: int = 1) -
     from t2t_keras.data.plan import Plan
     from t2t_keras.data.store import Store, write_store
     from t2t_keras.data.vocabulary import learn_tokenizer
-    from t2t_keras.directory import ModelDirectory
+    from t2t_keras.models.directory import ModelDirectory
 
     directory = ModelDirectory(folder)
     if fill:
@@ -54,16 +55,16 @@ def warmed(step: Callable[[], int], steps: int) -> Callable[[], float]:
 
 
 def ours(config: Config, folder: str, steps: int) -> Callable[[], float]:
+    process.claim_process()  # As t2t-train does.
     startup.import_tensorflow()
-    startup.keep_freed_memory()  # As `train` does.
-    from t2t_keras.directory import build_model
+    from t2t_keras.models.directory import build_model
     from t2t_keras.training.cluster import connect
     from t2t_keras.training.step import POLICIES, TrainStep
 
     cluster = connect("auto", None, config.training)
-    feed, tokenizer = feed_for(config, folder, shards=cluster.lanes)
+    feed, tokenizer = feed_for(config, folder, shards=cluster.at_once)
     model = build_model(config, tokenizer, POLICIES[cluster.best_precision()])
-    step = TrainStep(model, config.training, feed, cluster.lanes)
+    step = TrainStep(model, config.training, feed, cluster.at_once)
     batches = enumerate(feed.dataset(first=0), start=1)
 
     def one() -> int:

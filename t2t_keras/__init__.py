@@ -7,20 +7,20 @@ The public interface is what this module, `t2t_keras.layers` and `t2t_keras.mode
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from t2t_keras import startup as _startup
+from t2t_keras.backends import startup as _startup
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.errors import UserError
-from t2t_keras.generator import Generator, TextScores
-from t2t_keras.translator import Translation, Translator
+from t2t_keras.generation.api import Generator, TextScores
+from t2t_keras.translation.api import Translation, Translator
 
 if TYPE_CHECKING:
-    from t2t_keras.evaluation import Comparison, Scores, compare, evaluate
     from t2t_keras.export.publishing import export_model
     from t2t_keras.pictures.attention_maps import AttentionMaps, attention_maps
     from t2t_keras.pictures.plots import plot
     from t2t_keras.pretrained.importing import import_model
-    from t2t_keras.runtimes import load, load_generator
+    from t2t_keras.runtimes.loading import load, load_generator
     from t2t_keras.training.run import train
+    from t2t_keras.translation.evaluation import Comparison, Scores, compare, evaluate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -48,12 +48,12 @@ __all__ = [
 
 # Imported on first use, so that `--help` and a TFLite model need no TensorFlow.
 _LAZY = {
-    "Comparison": "evaluation",
-    "Scores": "evaluation",
-    "compare": "evaluation",
-    "evaluate": "evaluation",
-    "load": "runtimes",
-    "load_generator": "runtimes",
+    "Comparison": "translation.evaluation",
+    "Scores": "translation.evaluation",
+    "compare": "translation.evaluation",
+    "evaluate": "translation.evaluation",
+    "load": "runtimes.loading",
+    "load_generator": "runtimes.loading",
 }
 _LAZY_WITH_TENSORFLOW = {
     "AttentionMaps": "pictures.attention_maps",
@@ -64,7 +64,7 @@ _LAZY_WITH_TENSORFLOW = {
     "train": "training.run",
 }
 
-_startup.set_environment()
+_startup.prefer_onednn()
 
 
 def __getattr__(name: str) -> Any:

@@ -22,6 +22,10 @@ class LongSentenceWarning(UserWarning):
     """A sentence is translated in pieces."""
 
 
+class CutTranslationWarning(UserWarning):
+    """A translation reached its length limit before its end."""
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The choice that `word` is most likely a misspelling of."""
     return difflib.get_close_matches(word, list(choices), n=1, cutoff=0)[0]

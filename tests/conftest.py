@@ -7,12 +7,13 @@ import hypothesis
 import pytest
 
 import t2t_keras
-from t2t_keras import startup
+from t2t_keras.backends import process, startup
 from tests.support import PAIRS, SMALL, SMALL_LM, VERSE
 
 # Test files run side by side, one on each core, and their models are too small to share out.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+process.claim_process()
 startup.import_tensorflow()
 import tensorflow as tf  # noqa: E402
 
@@ -54,7 +55,7 @@ def generator(lm_dir):
 
 @pytest.fixture(scope="session")
 def trained(model_dir):
-    from t2t_keras.directory import ModelDirectory
+    from t2t_keras.models.directory import ModelDirectory
 
     return ModelDirectory(model_dir).load()
 

@@ -102,9 +102,9 @@ def randomized(layer, seed=0):
 def random_model_dir(path, like, changes):
     """A model directory with the tokenizer of `like`, a changed config and random weights."""
     from t2t_keras import load_config
-    from t2t_keras.arrays import write_arrays
-    from t2t_keras.directory import ModelDirectory, build_model
-    from t2t_keras.weights import named_weights, values_of
+    from t2t_keras.files.arrays import write_arrays
+    from t2t_keras.models.directory import ModelDirectory, build_model
+    from t2t_keras.models.weights import named_weights, values_of
 
     origin, directory = ModelDirectory(like), ModelDirectory(path)
     config, tokenizer = load_config(origin.read_config(), changes), origin.read_tokenizer()

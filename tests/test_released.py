@@ -1,36 +1,83 @@
 """What an earlier release stored opens, translates and resumes. Its code comes from git."""
 
-import os
+import json
 import sys
 
+import keras
+import numpy as np
 import pytest
 
 import t2t_keras
-from tests.support import PAIRS, ROOT, SMALL, SOURCES, run, succeeds
+from benchmarks.release import check_out
+from tests.support import PAIRS, SMALL, SOURCES, succeeds
 
-RELEASES = {1: "215da7e", 2: "95cd417"}  # By the format that they wrote.
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:a sentence")]
+
+RELEASES = {"215da7e": 1, "11e929d": 2}  # With the format that each wrote.
 _WRITE = """
+import json, os, signal
+import numpy as np
 import t2t_keras
+from t2t_keras.directory import ModelDirectory
+from t2t_keras.training.loop import Loop
 from tests.support import PAIRS, SMALL, SOURCES
-t2t_keras.train("demo", "model", PAIRS[100:], PAIRS[:5], steps=60, overrides=SMALL)
+
+def train(name):
+    overrides = {**SMALL, "model.dropout": 0.1}
+    t2t_keras.train("demo", name, PAIRS[100:], PAIRS[:5], steps=200, overrides=overrides)
+
+train("model")
 t2t_keras.export_model("model", "served")
 t2t_keras.export_model("model", "phone", format="tflite")
-print(*t2t_keras.load("model").translate(SOURCES), sep="\\n")
+model, ids = ModelDirectory("model").load().model, np.array([[300, 301, 3]])
+np.save("logits.npy", model({"source_ids": ids, "source_mask": ids > 0, "target_ids": ids}))
+model.save("model.keras")
+ranked = t2t_keras.load("model").translate_n_best(SOURCES, 1)
+print(json.dumps([[best.translation, best.score] for [best] in ranked]))
+
+advance = Loop._advance
+def interrupted(self, *arguments):
+    advance(self, *arguments)
+    if self._state.step == 150:
+        os.kill(os.getpid(), signal.SIGINT)
+Loop._advance = interrupted
+try:
+    train("half")
+except KeyboardInterrupt:
+    pass
 """
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("version", RELEASES)
-def test_what_it_stored_opens_and_resumes(version, tmp_path, capsys):
-    archive = run(["git", "-C", ROOT, "archive", RELEASES[version]], text=False)
-    if archive.returncode:
-        pytest.skip("this clone lacks the project's history")
-    succeeds(["tar", "-x", "-C", tmp_path], input=archive.stdout, text=False)
-    os.rename(tmp_path / "configs", tmp_path / "t2t_keras/configs")
-    expected = succeeds([sys.executable, "-c", _WRITE], cwd=tmp_path).splitlines()
-    assert f"format_version: {version}" in (tmp_path / "model/config.yaml").read_text()
+@pytest.fixture(scope="module", params=RELEASES)
+def stored(request, tmp_path_factory):
+    """The folder that a release filled, and its translations and scores."""
+    folder = check_out(request.param, tmp_path_factory.mktemp("release"))
+    expected = json.loads(succeeds([sys.executable, "-c", _WRITE], cwd=folder))
+    config = (folder / "model/config.yaml").read_text()
+    assert f"format_version: {RELEASES[request.param]}" in config
+    return folder, expected
 
-    for name in ("model", "served", "phone"):
-        assert t2t_keras.load(tmp_path / name).translate(SOURCES) == expected
-    t2t_keras.train("demo", tmp_path / "model", PAIRS[100:], PAIRS[:5], steps=62, overrides=SMALL)
-    assert "Resuming after step 60" in capsys.readouterr().err
+
+@pytest.mark.parametrize("name", ["model", "served", "phone"])
+def test_its_model_and_exports_give_its_translations_and_scores(stored, name):
+    folder, expected = stored
+    ranked = t2t_keras.load(folder / name).translate_n_best(SOURCES, 1)
+    assert [[best.translation, best.score] for [best] in ranked] == [
+        [translation, pytest.approx(score, abs=1e-3)] for translation, score in expected
+    ]
+
+
+def test_its_keras_file_gives_its_logits(stored):
+    import t2t_keras.models  # noqa: F401
+
+    model, ids = keras.saving.load_model(stored[0] / "model.keras"), np.array([[300, 301, 3]])
+    logits = model({"source_ids": ids, "source_mask": ids > 0, "target_ids": ids})
+    np.testing.assert_allclose(logits, np.load(stored[0] / "logits.npy"), atol=1e-4)
+
+
+def test_its_half_finished_run_ends_where_it_would_have(stored, capsys):
+    folder, overrides = stored[0], {**SMALL, "model.dropout": 0.1}
+    t2t_keras.train("demo", folder / "half", PAIRS[100:], PAIRS[:5], steps=200, overrides=overrides)
+    assert "Resuming after step 150" in capsys.readouterr().err
+    resumed, unbroken = (np.load(folder / name / "weights.npz") for name in ("half", "model"))
+    np.testing.assert_allclose(resumed["embedding/table"], unbroken["embedding/table"], atol=5e-3)

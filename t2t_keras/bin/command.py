@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from absl import flags
 
+from t2t_keras.backends.process import claim_process
 from t2t_keras.console import log
 from t2t_keras.errors import UserError, nearest, one_line
 
@@ -21,6 +22,7 @@ _HOME = re.compile(r"^(--?(?!prompt=|translation=|source_prefix=)\w+=|--set=[\w.
 def run(main: Callable[[], None], values: flags.FlagValues, usage: str | None) -> NoReturn:
     """Each command keeps its flags in `values` of its own, apart from TensorFlow's."""
     warnings.showwarning = lambda message, *details, **more: log.warning(str(message))
+    claim_process()
     arguments = sys.argv[1:]
     try:
         if {"-h", "--help", "--helpshort", "--helpfull"} & set(arguments):

@@ -10,7 +10,7 @@ from absl import flags
 
 import t2t_keras
 from t2t_keras.bin import command, model_flags
-from t2t_keras.sentences import MAX_LINE_BYTES
+from t2t_keras.text.inputs import MAX_LINE_BYTES
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("model", None, "A model directory.", FLAGS)

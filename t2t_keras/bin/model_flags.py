@@ -5,7 +5,7 @@ from typing import Any
 from absl import flags
 
 import t2t_keras
-from t2t_keras.pipeline import BATCH_SIZE
+from t2t_keras.translation.batches import BATCH_SIZE
 
 
 def define_model(values: flags.FlagValues) -> None:

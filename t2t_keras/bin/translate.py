@@ -8,7 +8,7 @@ from typing import NoReturn
 from absl import flags
 
 from t2t_keras.bin import command, model_flags
-from t2t_keras.runtimes.streaming import translate_lines
+from t2t_keras.bin.streaming import translate_lines
 
 FLAGS = flags.FlagValues()
 model_flags.define(FLAGS)

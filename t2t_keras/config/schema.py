@@ -260,12 +260,23 @@ class DecodingConfig(Section):
     length_penalty: LengthPenalty = 0.6
     """A score is the log-probability over `((5 + length) / 6)` to this power."""
     extra_length: Annotated[int, Field(ge=0, le=MAX_LENGTH), _Number] = 50
-    """A translation has at most its source's tokens and this many more."""
+    """How many more tokens a translation may have than `length_ratio` allows."""
+    length_ratio: Annotated[float, Field(gt=0, le=100), _Number] | None = None
+    """Target tokens for each source token. A translation may have a quarter more than that, and
+    always as many as its source. Unset, training measures it on the corpus."""
     beam_margin: Positive | None = None
     """Drop a beam whose log-probability is this far behind, or that shadows a better one, and
     let exports use a cheaper output layer. Unset, or with `--exact`, the search is exact."""
+    pruning_bonus: LengthPenalty = 0.5
+    """Pruning loses long outputs most, so it ranks with this much more than the model's own
+    `length_penalty`. A penalty of 0, and one that a call or an export asks for, get no bonus."""
     max_tokens: Annotated[int, Field(ge=1, le=MAX_LENGTH), _Number] = 100
     """How many tokens a language model writes."""
+
+    @property
+    def most_growth(self) -> float:
+        """The most target tokens for each source token, before `extra_length`."""
+        return max(1.0, 1.25 * (self.length_ratio or 0))
 
 
 class Config(Section):

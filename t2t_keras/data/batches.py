@@ -10,7 +10,7 @@ import tensorflow as tf
 from t2t_keras.data.plan import Plan
 from t2t_keras.data.store import Store
 from t2t_keras.data.windows import Windows
-from t2t_keras.tokenizer import Tokenizer
+from t2t_keras.text.tokenizer import Tokenizer
 
 
 class Shard(NamedTuple):

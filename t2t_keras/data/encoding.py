@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 
 from t2t_keras.data.corpus import Pair, Pairs, read_pairs
 from t2t_keras.data.store import EncodedPair
-from t2t_keras.sentences import normalize
-from t2t_keras.tokenizer import Tokenizer
+from t2t_keras.text.sentences import normalize
+from t2t_keras.text.tokenizer import Tokenizer
 
 _PAIRS_AT_ONCE = 8192
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import IO, cast
 
 from t2t_keras.errors import UserError
-from t2t_keras.sentences import MAX_LINE_BYTES
+from t2t_keras.text.inputs import MAX_LINE_BYTES
 
 # Decoding runs ahead of reading, so a bad byte is marked, and reported when its line is reached.
 _MARK = "\ud800"

@@ -10,7 +10,7 @@ from t2t_keras.config import Corpus
 from t2t_keras.data.columns import pairs_of
 from t2t_keras.data.lines import opened, read_lines
 from t2t_keras.errors import UserError, one_line
-from t2t_keras.sentences import MAX_LINE_BYTES
+from t2t_keras.text.inputs import MAX_LINE_BYTES
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _FORMATTING_CODES = ("{*}bpt", "{*}ept", "{*}it", "{*}ph", "{*}ut")

@@ -9,9 +9,9 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from t2t_keras import storage
-from t2t_keras.arrays import read_arrays, write_arrays
 from t2t_keras.errors import DamagedFileError
+from t2t_keras.files import storage
+from t2t_keras.files.arrays import read_arrays, write_arrays
 
 Ids: TypeAlias = NDArray[np.integer]
 EncodedPair: TypeAlias = tuple[Sequence[int], Sequence[int]]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from t2t_keras.data.corpus import Pair, Pairs, name_of, read_pairs
 from t2t_keras.data.sampling import reservoir
 from t2t_keras.errors import NoPairsError
-from t2t_keras.sentences import normalize
+from t2t_keras.text.sentences import normalize
 
 _HELD_OUT_SHARE = 0.02
 _HELD_OUT_MOST = 1000

@@ -13,7 +13,7 @@ from t2t_keras.config import Corpus
 from t2t_keras.data.columns import find, number_of
 from t2t_keras.data.lines import read_lines
 from t2t_keras.errors import UserError
-from t2t_keras.sentences import MAX_LINE_BYTES
+from t2t_keras.text.inputs import MAX_LINE_BYTES
 
 _Row: TypeAlias = tuple[int, list[str]]  # The line that it starts on, and its cells.
 

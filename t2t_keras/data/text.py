@@ -12,7 +12,7 @@ from t2t_keras.config import Corpus
 from t2t_keras.data.lines import opened
 from t2t_keras.data.sampling import reservoir
 from t2t_keras.errors import UserError
-from t2t_keras.translator import check_texts
+from t2t_keras.text.inputs import check_texts
 
 Text: TypeAlias = Corpus | Sequence[str]
 
@@ -28,9 +28,9 @@ def name_of_text(text: Text) -> str:
 def read_text(text: Text) -> Iterator[str]:
     """All of `text`, in blocks that end before a word where one starts nearby."""
     if isinstance(text, Corpus):
-        parts = itertools.chain.from_iterable(_decoded(path, text.encoding) for path in text.text)
+        parts = _on_lines_of_their_own(_decoded(path, text.encoding) for path in text.text)
     else:
-        parts = itertools.chain(check_texts(text, most_bytes=None))
+        parts = _on_lines_of_their_own([each] for each in check_texts(text, most_bytes=None))
     rest = ""
     for part in parts:
         rest, start = rest + part, 0
@@ -43,6 +43,15 @@ def read_text(text: Text) -> Iterator[str]:
     if not rest:
         raise UserError(f"{name_of_text(text)} is empty; it should hold text")
     yield rest
+
+
+def _on_lines_of_their_own(texts: Iterable[Iterable[str]]) -> Iterator[str]:
+    """The parts of all `texts`, with a line break after any that has none and is not the last."""
+    last = "\n"
+    for text in texts:
+        for number, part in enumerate(filter(None, text)):
+            yield "\n" + part if number == 0 and last not in "\r\n" else part
+            last = part[-1]
 
 
 def _decoded(path: str, encoding: str) -> Iterator[str]:

@@ -8,8 +8,8 @@ from typing import Any
 import sentencepiece
 
 from t2t_keras.config import TokenizerConfig
-from t2t_keras.pieces import parse_model
-from t2t_keras.tokenizer import WORD_MARK, Side, Tokenizer
+from t2t_keras.text.pieces import parse_model
+from t2t_keras.text.tokenizer import WORD_MARK, Side, Tokenizer
 
 _PAD, _UNKNOWN, _START, _END = range(4)
 _RESERVED = 4 + 256  # The markers above, and the bytes.

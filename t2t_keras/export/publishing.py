@@ -3,11 +3,11 @@
 import os
 
 from t2t_keras.config import load_config
-from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError, check_choice
 from t2t_keras.export.saved_model import export_saved_model
 from t2t_keras.export.tflite import export_tflite
-from t2t_keras.sentences import MAX_LINE_BYTES
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.text.inputs import MAX_LINE_BYTES
 
 _PRECISIONS = {"saved_model": ("float32", "bfloat16"), "tflite": ("float32", "int8")}
 
@@ -45,6 +45,8 @@ def export_model(
     chosen = {"beam_size": beam_size, "length_penalty": length_penalty, "max_tokens": max_tokens}
     trained = ModelDirectory(model_dir).load("float32" if format == "tflite" else precision, exact)
     changes = {f"decoding.{name}": value for name, value in chosen.items() if value is not None}
+    if length_penalty is not None:
+        changes["decoding.pruning_bonus"] = 0
     trained = trained._replace(config=load_config(trained.config, changes))
     if format == "tflite":
         return export_tflite(trained, os.fspath(output), precision)

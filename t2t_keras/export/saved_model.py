@@ -4,23 +4,41 @@ import contextlib
 import json
 import os
 import uuid
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 import tensorflow as tf
 
-from t2t_keras import storage
-from t2t_keras.directory import Trained
+from t2t_keras.backends.process import native_logs_hidden
+from t2t_keras.backends.signatures import Methods, Run, save
 from t2t_keras.errors import UserError
-from t2t_keras.export.manifest import SAMPLES, manifest_of
-from t2t_keras.export.servable import Servable, functions_of
-from t2t_keras.export.signatures import TranslatorServable
-from t2t_keras.export.text_signatures import TextServable
+from t2t_keras.export.manifest import manifest_of
 from t2t_keras.export.warmup import write_warmup
-from t2t_keras.formats import EXTRA_ASSETS, MANIFEST, newest_version
-from t2t_keras.startup import native_logs_hidden
+from t2t_keras.files import storage
+from t2t_keras.files.formats import EXTRA_ASSETS, MANIFEST, newest_version
+from t2t_keras.generation import saved_model as generation
+from t2t_keras.models.directory import Trained
+from t2t_keras.text.inputs import SAMPLES
+from t2t_keras.translation import saved_model as translation
 
 _TOLERANCE = {"float32": 1e-3, "bfloat16": 0.2}
+
+
+class Servable(Protocol):
+    """Every input and output of a signature has the batch as its first axis, as batching needs."""
+
+    @property
+    def resources(self) -> Sequence[tf.Module]:
+        """What the signatures use besides the weights."""
+
+    def methods(self) -> Methods:
+        """Each signature's function and inputs."""
+
+    def warmup_requests(self) -> dict[str, Mapping[str, Any]]:
+        """Inputs for each signature."""
+
+    def difference(self, run: Run, texts: list[str], tolerance: float) -> str | None:
+        """How the saved model differs from the model on `texts`, if it does."""
 
 
 def export_saved_model(trained: Trained, output: str, precision: str, max_bytes: int) -> str:
@@ -30,11 +48,11 @@ def export_saved_model(trained: Trained, output: str, precision: str, max_bytes:
     try:
         with storage.writes_explained(output):
             tf.io.gfile.makedirs(extra)
-        kind = TextServable if trained.config.model.is_language_model else TranslatorServable
-        servable = kind(trained, max_bytes)
+        kind = generation if trained.config.model.is_language_model else translation
+        servable = kind.Signatures(trained, max_bytes)
         manifest = {**manifest_of(trained, precision), "max_bytes": max_bytes}
         with storage.writes_explained(output):
-            tf.saved_model.save(servable.root, draft, signatures=functions_of(servable.methods()))
+            save(draft, trained.model, servable.methods(), servable.resources)
             write_warmup(extra, servable.warmup_requests())
         storage.write_bytes(os.path.join(extra, MANIFEST), json.dumps(manifest).encode())
 

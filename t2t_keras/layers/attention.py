@@ -2,14 +2,25 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import keras
 from keras import ops
 
+from t2t_keras.errors import UserError
 from t2t_keras.layers.base import Tensor, serializable
 from t2t_keras.layers.cache import KeyValues, write_cache
 from t2t_keras.layers.layouts import WHOLE, Layout
 from t2t_keras.layers.linear import Linear, shaped_like
+
+# Options of the stock layer that only its own `call` follows, and their values when unused.
+_STOCK_ONLY: dict[str, Any] = {
+    "dropout": (0,),
+    "output_shape": (None,),
+    "attention_axes": (None, (1,)),
+    "sliding_window": (None,),
+    "use_gate": (None, False),
+}
 
 
 @serializable
@@ -17,8 +28,8 @@ class Attention(keras.layers.MultiHeadAttention):
     """Keras's multi-head attention, with methods that let keys and values be kept and reused.
 
     Called as a layer it is the stock one, which projects the keys anew each time. The blocks use
-    `attend` and `attend_to_self`, which give the same results from the same weights, for a
-    layer with biases and without dropout.
+    `attend` and `attend_to_self`, which give the same results from the same weights, and refuse
+    the stock options that they lack.
     """
 
     _observer: Callable[[Tensor], None] | None = None  # It is shown the weights, to draw them.
@@ -26,10 +37,13 @@ class Attention(keras.layers.MultiHeadAttention):
     def _attention(self, queries: Tensor, seen: KeyValues, bias: Tensor) -> Tensor:
         """Equation 1, softmax(QKᵀ/√d_k)·V, for queries [B, H, Q, d_k]."""
         keys, values = seen
+        return ops.matmul(self._shares(queries, keys, bias), values)
+
+    def _shares(self, queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
         weights = ops.softmax(self._scores(queries, keys) + bias)
         if self._observer:
             self._observer(weights)
-        return ops.matmul(weights, values)
+        return weights
 
     def _attention_in_two(
         self, queries: Tensor, first: KeyValues, second: KeyValues, bias: Tensor
@@ -92,5 +106,15 @@ class Attention(keras.layers.MultiHeadAttention):
 
     def _join_heads(self, heads: Tensor, like: Tensor, layout: Layout) -> Tensor:
         """Concat(head_1, ..., head_h)·Wᴼ, in the shape of `like`."""
+        self._refuse_stock_options()
         joined = layout.restored(ops.transpose(heads, (0, 2, 1, 3)))
-        return shaped_like(Linear.of(self.output_dense)(joined), like)
+        return shaped_like(Linear.of(self.output_dense, input_axes=2)(joined), like)
+
+    def _refuse_stock_options(self) -> None:
+        config = self.get_config()
+        for name, unused in _STOCK_ONLY.items():
+            if config.get(name) not in unused:
+                raise UserError(
+                    f"{name}={config[name]} works only when a plain Attention is called as a "
+                    "layer; leave it out"
+                )

@@ -6,11 +6,17 @@ from typing import Any, TypeAlias
 import keras
 
 from t2t_keras.config import ModelConfig
+from t2t_keras.errors import UserError
 
 Tensor: TypeAlias = Any
 Shape: TypeAlias = tuple[int | None, ...]
 
 serializable = keras.saving.register_keras_serializable("t2t_keras")
+
+NO_QUANTIZING = (
+    "Keras's quantize does not work with these layers, which multiply by their kernels directly; "
+    "for int8, use t2t-export --format=tflite --precision=int8"
+)
 
 
 class Configured(keras.layers.Layer):
@@ -24,10 +30,11 @@ class Configured(keras.layers.Layer):
     def activation_shape(self) -> Shape:
         return (None, None, self.config.d_model)
 
+    def quantize(self, *arguments: Any, **options: Any) -> None:
+        raise UserError(NO_QUANTIZING)
+
     def get_config(self) -> dict[str, Any]:
         return {
+            **keras.layers.Layer.get_config(self),
             "config": self.config.model_dump(),
-            "name": self.name,
-            "trainable": self.trainable,
-            "dtype": self.dtype_policy.name,
         }

@@ -1,7 +1,7 @@
 """One block of the encoder and one of the decoder: section 3.1 and figure 1 of the paper."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 
@@ -15,6 +15,23 @@ from t2t_keras.layers.layouts import WHOLE, Layout
 from t2t_keras.layers.linear import Linear
 from t2t_keras.layers.residual import Residual
 from t2t_keras.layers.scores import ATTENTIONS
+
+
+class SelfView(NamedTuple):
+    """What a decoder block's self-attention looks at, besides its input, and how."""
+
+    bias: Tensor
+    layout: Layout = WHOLE
+    past: KeyValues | None = None  # Earlier tokens, to which the new ones are added.
+    settled: KeyValues | None = None  # Still earlier ones, which are only read.
+    fused: Linear | None = None  # The block's `fused_projection()`, made once for all steps.
+
+
+class SourceView(NamedTuple):
+    """What its attention over the encoder's output looks at."""
+
+    memory: KeyValues
+    bias: Tensor
 
 
 class _Block(Configured):
@@ -109,15 +126,27 @@ class DecoderBlock(_Block):
         layout: Layout = WHOLE,
         settled: KeyValues | None = None,
     ) -> tuple[Tensor, KeyValues]:
+        """`forward` with its views spelt out. Programs and `.keras` files call it so."""
+        source = None if memory is None else SourceView(memory, memory_bias)
+        return self.forward(x, SelfView(bias, layout, past, settled, fused), source, key, training)
+
+    def forward(
+        self,
+        x: Tensor,
+        own: SelfView,
+        source: SourceView | None,
+        key: Tensor | None = None,
+        training: bool = False,
+    ) -> tuple[Tensor, KeyValues]:
         query = self.around_self_attention.read(x)
         update, present = self.self_attention.attend_to_self(
-            query, bias, past, fused, layout, settled
+            query, own.bias, own.past, own.fused, own.layout, own.settled
         )
         x = self.around_self_attention(x, update, key=fold(key, 0), training=training)
 
-        if memory is not None:
+        if source:
             query = self.around_cross_attention.read(x)
-            update = self.cross_attention.attend(query, memory, memory_bias, layout.over_memory())
+            update = self.cross_attention.attend(query, *source, own.layout.over_memory())
             x = self.around_cross_attention(x, update, key=fold(key, 1), training=training)
 
         update = self.feed_forward(self.around_feed_forward.read(x))

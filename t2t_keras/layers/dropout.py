@@ -1,5 +1,6 @@
 """Dropout whose mask is a function of a key, so that a resumed run draws the same masks."""
 
+import contextlib
 from typing import Any
 
 import keras
@@ -17,16 +18,6 @@ def fold(key: Tensor | None, branch: int) -> Tensor | None:
     return key * ops.array([1, _BRANCHES], "int32") + ops.array([0, branch + 1], "int32")
 
 
-class _FixedSeed(keras.random.SeedGenerator):
-    """A key in the form of a generator, without its variable: `keras.random` takes no tensor."""
-
-    def __init__(self, key: Tensor) -> None:
-        self.key = key
-
-    def next(self, ordered: bool = True) -> Tensor:
-        return self.key
-
-
 @serializable
 class Dropout(keras.layers.Layer):
     """In training, zeroes a share `rate` of its input. Without a key it draws one of its own."""
@@ -42,15 +33,19 @@ class Dropout(keras.layers.Layer):
             return x
         *leading, width = ops.shape(x)
         # Random numbers are the main cost, so each 32-bit draw decides two units.
-        words = keras.random.randint(
-            (*leading, (width + 1) // 2),
-            minval=-(2**31),
-            maxval=2**31 - 1,
-            seed=self.seed_generator if key is None else _FixedSeed(key),
-        )
+        words = self._random_words((*leading, (width + 1) // 2), key)
         draws = ops.view(words, "int16")[..., :width]
         kept = draws >= int(self.rate * 2**16) - 2**15
         return x * (ops.cast(kept, x.dtype) * (1 / (1 - self.rate)))
+
+    def _random_words(self, shape: Any, key: Tensor | None) -> Tensor:
+        """`keras.random` takes no tensor as a seed, so `key` replaces the generator's state."""
+        state, scope = self.seed_generator.state, contextlib.nullcontext()
+        if key is not None:
+            mapping = [(state, ops.cast(key, state.dtype))]
+            scope = keras.StatelessScope(mapping, initialize_variables=False)
+        with scope:
+            return keras.random.randint(shape, -(2**31), 2**31 - 1, seed=self.seed_generator)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape

@@ -6,6 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from t2t_keras.errors import check_choice
 from t2t_keras.layers.base import Shape, Tensor, serializable
 from t2t_keras.layers.linear import Linear, shaped_like
 
@@ -23,6 +24,7 @@ class FeedForward(keras.layers.Layer):
 
     def __init__(self, d_model: int, d_ff: int, activation: str = "relu", **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        check_choice("activation", activation, _ACTIVATIONS)
         self.activation = _ACTIVATIONS[activation]
         self.inner = keras.layers.Dense(d_ff, dtype=self.dtype_policy, name="inner")
         self.outer = keras.layers.Dense(d_model, dtype=self.dtype_policy, name="outer")

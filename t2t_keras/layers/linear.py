@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 import keras
 from keras import ops
 
-from t2t_keras.layers.base import Tensor
+from t2t_keras.errors import UserError
+from t2t_keras.layers.base import NO_QUANTIZING, Tensor
 
 
 class Linear(NamedTuple):
@@ -16,11 +17,19 @@ class Linear(NamedTuple):
     bias: Tensor
 
     @classmethod
-    def of(cls, *layers: keras.layers.Layer) -> Self:
-        """The map that gives the outputs of all `layers` side by side, in one product."""
-        dtype = layers[0].compute_dtype
-        kernels = [ops.reshape(each.kernel, (-1, math.prod(each.bias.shape))) for each in layers]
-        biases = [ops.reshape(each.bias, (-1,)) for each in layers]
+    def of(cls, *layers: keras.layers.Layer, input_axes: int = 1) -> Self:
+        """The map that gives the outputs of all `layers` side by side, in one product.
+
+        The first `input_axes` of a kernel are its inputs, and the rest its outputs.
+        """
+        dtype, kernels, biases = layers[0].compute_dtype, [], []
+        for layer in layers:
+            if layer.quantization_mode:
+                raise UserError(NO_QUANTIZING)
+            width = math.prod(layer.kernel.shape[input_axes:])
+            kernels.append(ops.reshape(layer.kernel, (-1, width)))
+            bias = ops.zeros(width, layer.variable_dtype) if layer.bias is None else layer.bias
+            biases.append(ops.reshape(bias, (-1,)))
         return cls(
             ops.cast(ops.concatenate(kernels, axis=1), dtype),
             ops.cast(ops.concatenate(biases), dtype),

@@ -6,24 +6,64 @@ import keras
 from keras import ops
 
 from t2t_keras.layers.attention import Attention
-from t2t_keras.layers.base import Tensor
+from t2t_keras.layers.base import Tensor, serializable
+from t2t_keras.layers.layouts import WHOLE
+from t2t_keras.layers.linear import Linear
+from t2t_keras.layers.masks import visibility_bias
 
 
-class DotProductAttention(Attention):
+class _OtherScores(Attention):
+    """Keras's own `call` would compute scaled dot products, whatever `_scores` says."""
+
+    def call(
+        self,
+        query: Tensor,
+        value: Tensor,
+        key: Tensor | None = None,
+        query_mask: Tensor | None = None,
+        value_mask: Tensor | None = None,
+        key_mask: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        return_attention_scores: bool = False,
+        training: bool | None = None,
+        use_causal_mask: bool = False,
+    ) -> Tensor:
+        visible = ops.ones((ops.shape(query)[0], ops.shape(query)[1], ops.shape(value)[1]))
+        visible = ops.tril(visible) if use_causal_mask else visible
+        for mask, axis in ((query_mask, 2), (value_mask, 1), (key_mask, 1)):
+            if mask is not None:
+                visible *= ops.expand_dims(ops.cast(mask, visible.dtype), axis)
+        bias = visibility_bias(visible, self.compute_dtype)
+        if attention_mask is not None:  # [Q, L], [B, Q, L] or [B, H, Q, L].
+            own = visibility_bias(attention_mask, self.compute_dtype)
+            bias = ops.minimum(bias, own if len(own.shape) == 4 else ops.squeeze(own, 1))
+
+        def heads(dense: keras.layers.Layer, x: Tensor) -> Tensor:
+            return self._heads(Linear.of(dense)(x), x, WHOLE.queries)
+
+        keys = heads(self.key_dense, value if key is None else key)
+        shares = self._shares(heads(self.query_dense, query), keys, bias)
+        output = self._join_heads(ops.matmul(shares, heads(self.value_dense, value)), query, WHOLE)
+        return (output, shares) if return_attention_scores else output
+
+
+@serializable
+class DotProductAttention(_OtherScores):
     """q·k, not divided by √d_k, as in T5."""
 
     def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
         return ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
 
 
-class AdditiveAttention(Attention):
+@serializable
+class AdditiveAttention(_OtherScores):
     """vᵀ·tanh(q + k), with one v for each head: Bahdanau et al., 2014.
 
     It holds d_k numbers for every pair of a query and a key, where a dot product holds one.
     """
 
-    def build(self, *shapes: Any) -> None:
-        super().build(*shapes)
+    def build(self, query_shape: Any, value_shape: Any, key_shape: Any = None) -> None:
+        super().build(query_shape, value_shape, key_shape)
         self.v = self.add_weight(
             shape=(self.num_heads, self.key_dim),
             initializer=keras.initializers.RandomNormal(stddev=self.key_dim**-0.5),

@@ -9,6 +9,7 @@ from keras import ops
 from t2t_keras.config import ModelConfig
 from t2t_keras.layers import DecoderBlock, Dropout, EncoderBlock
 from t2t_keras.layers.base import Configured, Shape, Tensor, serializable
+from t2t_keras.layers.blocks import SelfView, SourceView
 from t2t_keras.layers.cache import KeyValues, empty_cache, write_cache
 from t2t_keras.layers.dropout import fold
 from t2t_keras.layers.layouts import WHOLE, Layout, Neighbourhoods
@@ -40,12 +41,12 @@ class _Stack(Configured, keras.Model):
     def _blocks(self, kind: type[Configured], count: int) -> list[Any]:
         return [kind(self.config, dtype=self.dtype_policy, name=f"block_{n}") for n in range(count)]
 
-    def _placed(self, x: Tensor, key: Tensor | None, training: bool) -> Tensor:
+    def _with_positions(self, x: Tensor, key: Tensor | None, training: bool) -> Tensor:
         x = self.positions._added_to(x, ops.arange(ops.shape(x)[1], dtype="int32"))
         # Folded as often as the blocks' keys are, which keeps it apart from all of them.
         return self.dropout(x, key=fold(fold(key, 0), 0), training=training)
 
-    def _sight(self, x: Tensor, mask: Tensor | None = None) -> tuple[Layout, Tensor]:
+    def _layout_and_bias(self, x: Tensor, mask: Tensor | None = None) -> tuple[Layout, Tensor]:
         """How self-attention groups `x`, and the bias that hides what a query may not see."""
         radius = self.config.attention_radius
         layout = Neighbourhoods(x, radius, self._masked) if radius else WHOLE
@@ -77,8 +78,8 @@ class Encoder(_Stack):
     def call(
         self, x: Tensor, source_mask: Tensor, key: Tensor | None = None, training: bool = False
     ) -> Tensor:
-        layout, bias = self._sight(x, source_mask)
-        x = self._placed(x, key, training)
+        layout, bias = self._layout_and_bias(x, source_mask)
+        x = self._with_positions(x, key, training)
         for n, block in enumerate(self.blocks, start=1):
             x = block(x, bias, key=fold(key, n), training=training, layout=layout)
         return self.norm(x)
@@ -131,15 +132,14 @@ class Decoder(_Stack):
         training: bool = False,
     ) -> tuple[Tensor, tuple[KeyValues, ...]]:
         """All positions at once. Each block's keys and values come too, to go on from."""
-        layout, bias = self._sight(x)
-        x = self._placed(x, key, training)
+        layout, bias = self._layout_and_bias(x)
+        x = self._with_positions(x, key, training)
         memory_bias = None if memory is None else padding_bias(source_mask, self.compute_dtype)
         past = []
         for n, block in enumerate(self.blocks, start=1):
             source = None if memory is None else block.cross_attention.remember(memory)
-            x, seen = block(
-                x, bias, source, memory_bias, key=fold(key, n), training=training, layout=layout
-            )
+            views = SelfView(bias, layout), source and SourceView(source, memory_bias)
+            x, seen = block.forward(x, *views, key=fold(key, n), training=training)
             past.append(KeyValues(*map(layout.restored_keys, seen)))
         return self.norm(x), tuple(past)
 
@@ -173,8 +173,10 @@ class Decoder(_Stack):
         x = self.positions._added_to(x, position)
         present = []
         for n, block in enumerate(self.blocks):
-            source = state.memory[n] if state.memory else None
-            options = {"layout": layout, "settled": state.settled[n] if state.settled else None}
-            x, seen = block(x, bias, source, state.memory_bias, state.past[n], fused[n], **options)
+            settled = state.settled[n] if state.settled else None
+            source = SourceView(state.memory[n], state.memory_bias) if state.memory else None
+            x, seen = block.forward(
+                x, SelfView(bias, layout, state.past[n], settled, fused[n]), source
+            )
             present.append(seen)
         return self.norm(x), state._replace(past=tuple(present))

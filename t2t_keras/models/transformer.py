@@ -1,20 +1,16 @@
 """The whole model: figure 1 of the paper."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import keras
-from keras import ops
 
 from t2t_keras.config import ModelConfig
 from t2t_keras.errors import UserError
 from t2t_keras.layers.base import Configured, Tensor, serializable
 from t2t_keras.layers.dropout import fold
 from t2t_keras.layers.embedding import embedding_of
-from t2t_keras.layers.layouts import WHOLE, LiveBeams, Packing
-from t2t_keras.models.stacks import Decoder, DecoderState, Encoder
-
-Step = Callable[..., tuple[Tensor, DecoderState]]
+from t2t_keras.models.stacks import Decoder, Encoder
 
 
 @serializable
@@ -54,33 +50,6 @@ class Transformer(Configured, keras.Model):
         source, target = self.embedding(source_ids), self.embedding(target_ids)
         memory = self.encoder(source, source_mask, key=fold(key, 0), training=training)
         return self.decoder(target, memory, source_mask, key=fold(key, 1), training=training)
-
-    def start_decoding(
-        self,
-        source_ids: Tensor,
-        source_mask: Tensor,
-        output_layer: Callable[[Tensor], Tensor] | None = None,
-    ) -> tuple[Step, DecoderState]:
-        """Encodes the source, and returns the step function and first state that search needs.
-
-        `output_layer` takes the place of the model's own, which gives logits.
-        """
-        memory = self.encoder(self.embedding(source_ids), source_mask)
-        fused = self.decoder.fused_projections()
-
-        def step(
-            tokens: Tensor,
-            position: Tensor,
-            ancestry: Tensor,
-            state: DecoderState,
-            packing: Packing | None = None,
-        ) -> tuple[Tensor, DecoderState]:
-            layout = LiveBeams(packing) if packing else WHOLE
-            x = self.embedding(ops.expand_dims(packing.packed(tokens), 0) if packing else tokens)
-            x, state = self.decoder.step(x, position, ancestry, state, fused, layout)
-            return (output_layer or self.embedding.logits)(x), state
-
-        return step, self.decoder.start(memory, source_mask)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "vocab_size": self.embedding.vocab_size}

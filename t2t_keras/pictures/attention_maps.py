@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from t2t_keras import storage
-from t2t_keras.decoding import decoding_function
-from t2t_keras.directory import ModelDirectory, Trained
 from t2t_keras.errors import UserError, check_choice
+from t2t_keras.files import storage
+from t2t_keras.models.directory import ModelDirectory, Trained
 from t2t_keras.pictures.figures import attention_figure, save_figure
 from t2t_keras.pictures.labels import START, Labelled, labels_of
 from t2t_keras.pictures.page import attention_page
-from t2t_keras.pipeline import SearchOptions
-from t2t_keras.sentences import normalize
-from t2t_keras.translator import Request, check_texts
+from t2t_keras.text.inputs import check_texts
+from t2t_keras.text.sentences import normalize
+from t2t_keras.translation.decoding import decoding_function
+from t2t_keras.translation.options import Request, SearchOptions
 
 _MOST_TOKENS = 256  # A page grows with the square of this.
 

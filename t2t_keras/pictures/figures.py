@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from t2t_keras import storage
 from t2t_keras.errors import UserError
+from t2t_keras.files import storage
 from t2t_keras.pictures.labels import Labelled, visible
 
 _FORMATS = ("png", "svg", "pdf")

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from t2t_keras.tokenizer import WORD_MARK, Tokenizer
+from t2t_keras.text.tokenizer import WORD_MARK, Tokenizer
 
 START, END = "⟨start⟩", "⟨end⟩"
 _VISIBLE = {

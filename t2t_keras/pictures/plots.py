@@ -8,9 +8,9 @@ import numpy as np
 import tensorflow as tf
 from matplotlib.figure import Figure
 
-from t2t_keras import storage
-from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError, check_choice
+from t2t_keras.files import storage
+from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.pictures.figures import save_figure
 
 _PANELS: dict[str, dict[str, str | None]] = {

@@ -4,20 +4,20 @@ import dataclasses
 import os
 import uuid
 
-from t2t_keras import storage
-from t2t_keras.arrays import Arrays, write_arrays
 from t2t_keras.config import Config, DecodingConfig
 from t2t_keras.console import log
-from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError
-from t2t_keras.formats import CONFIG, WEIGHTS, is_harmless
+from t2t_keras.files import storage
+from t2t_keras.files.arrays import Arrays, write_arrays
+from t2t_keras.files.formats import CONFIG, WEIGHTS, is_harmless
+from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.pretrained.description import chosen
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.marian import read_marian
 from t2t_keras.pretrained.t5 import read_t5
-from t2t_keras.sentences import normalize
-from t2t_keras.tokenizer import Tokenizer
-from t2t_keras.translator import check_texts
+from t2t_keras.text.inputs import check_texts
+from t2t_keras.text.sentences import normalize
+from t2t_keras.text.tokenizer import Tokenizer
 
 _READERS = {"marian": read_marian, "t5": read_t5}
 

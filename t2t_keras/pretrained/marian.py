@@ -6,16 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from t2t_keras import pieces
-from t2t_keras.arrays import Arrays
 from t2t_keras.config import ModelConfig
 from t2t_keras.config.schema import Count
 from t2t_keras.config.validation import validated
+from t2t_keras.files.arrays import Arrays
 from t2t_keras.layers import Sinusoids
 from t2t_keras.pretrained.description import ACTIVATIONS, Description, chosen, unsupported
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.tensors import Tensors, under
-from t2t_keras.tokenizer import LANGUAGE_TAG, WORD_MARK, Side, Tokenizer
+from t2t_keras.text import pieces
+from t2t_keras.text.tokenizer import LANGUAGE_TAG, WORD_MARK, Side, Tokenizer
 
 _PROJECTIONS = ["q_proj", "k_proj", "v_proj", "out_proj"]
 _TABLES = [

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from t2t_keras.arrays import Arrays
 from t2t_keras.config import ModelConfig
 from t2t_keras.config.schema import Count
 from t2t_keras.config.validation import validated
+from t2t_keras.files.arrays import Arrays
 from t2t_keras.pretrained.description import ACTIVATIONS, Description, chosen, unsupported
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.tensors import Tensors, under
-from t2t_keras.tokenizer import Side, Tokenizer
+from t2t_keras.text.tokenizer import Side, Tokenizer
 
 _FEED_FORWARDS = {
     **ACTIVATIONS,

@@ -8,9 +8,9 @@ import ml_dtypes  # noqa: F401  It teaches NumPy bfloat16.
 import numpy as np
 import safetensors.numpy
 
-from t2t_keras.arrays import Arrays
 from t2t_keras.config import ModelConfig
 from t2t_keras.errors import UserError
+from t2t_keras.files.arrays import Arrays
 from t2t_keras.pretrained.files import Files
 
 _REMEDY = "check that config.json belongs to these weights"

@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from t2t_keras import startup
+from t2t_keras.backends import startup
 from t2t_keras.config import Config
 from t2t_keras.errors import UserError, check_choice
-from t2t_keras.formats import (
+from t2t_keras.files.formats import (
     CONFIG,
     EXTRA_ASSETS,
     MANIFEST,
@@ -66,7 +66,7 @@ def _config_of(model_dir: str) -> Config:
     with contextlib.suppress(OSError):
         return stored_config(Path(model_dir, CONFIG).read_bytes(), os.path.join(model_dir, CONFIG))
     startup.import_tensorflow()
-    from t2t_keras.directory import ModelDirectory
+    from t2t_keras.models.directory import ModelDirectory
 
     return ModelDirectory(model_dir).read_config()
 

@@ -6,9 +6,9 @@ import tensorflow as tf
 import tensorflow_text  # noqa: F401  It registers the ops that the export uses.
 from google.protobuf.message import DecodeError
 
+from t2t_keras.backends.predict import Predict
+from t2t_keras.backends.process import native_logs_hidden
 from t2t_keras.errors import UserError
-from t2t_keras.runtimes.exported import Predict
-from t2t_keras.startup import native_logs_hidden
 
 
 def saved_model_predict(path: str) -> Predict:

@@ -6,8 +6,8 @@ from typing import Any
 import requests
 from urllib3.util import Retry
 
+from t2t_keras.backends.predict import Predict
 from t2t_keras.errors import UserError, one_line
-from t2t_keras.runtimes.exported import Predict
 
 _MODEL_URL = re.compile(r"https?://[^/]+/(.*/)?v1/models/[^/:]+(/(versions|labels)/[^/:]+)?")
 # Translating twice does no harm, so a POST may be repeated. Serving answers 503 when its queue

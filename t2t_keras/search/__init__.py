@@ -1,1 +1,1 @@
-"""Search over the outputs of a step function. It never sees a model."""
+"""Search over a decoder's `state.State`. It never sees a model or a cache."""

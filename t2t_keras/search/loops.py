@@ -12,7 +12,20 @@ def growing_loop(
     values: Any,
     open_axes: Collection[int] = (0,),
 ) -> Any:
-    """`open_axes` may change their length, and so may any axis that starts with length 0 or 1."""
+    """`open_axes` may change their length, and so may any axis that starts with length 0 or 1.
+
+    Whatever in the nest `values` is not a tensor stays as it is.
+    """
+    leaves = tf.nest.flatten(values)
+    places = [place for place, leaf in enumerate(leaves) if isinstance(leaf, tf.Tensor)]
+
+    def tensors_of(nest: Any) -> list[tf.Tensor]:
+        flat = tf.nest.flatten(nest)
+        return [flat[place] for place in places]
+
+    def nest_of(tensors: Any) -> Any:
+        changed = dict(zip(places, tensors, strict=True))
+        return tf.nest.pack_sequence_as(values, [changed.get(*each) for each in enumerate(leaves)])
 
     def relaxed(tensor: tf.Tensor) -> tf.TensorShape:
         sizes = enumerate(tensor.shape)
@@ -20,4 +33,11 @@ def growing_loop(
             [size if axis not in open_axes and size and size > 1 else None for axis, size in sizes]
         )
 
-    return tf.while_loop(condition, body, values, tf.nest.map_structure(relaxed, values))
+    return nest_of(
+        tf.while_loop(
+            lambda *tensors: condition(*nest_of(tensors)),
+            lambda *tensors: tensors_of(body(*nest_of(tensors))),
+            tensors_of(values),
+            list(map(relaxed, tensors_of(values))),
+        )
+    )

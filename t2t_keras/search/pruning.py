@@ -2,8 +2,6 @@
 
 import tensorflow as tf
 
-# Pruning loses more long outputs than short ones, so it ranks with this much more length penalty.
-EXTRA_ALPHA = 0.5
 _SHARED_TOKENS = 2
 
 

@@ -1,16 +1,18 @@
 """A cheaper output layer: a draft of low rank picks the likely tokens, which alone get their true
 logits. It weighs the whole vocabulary at every step, so rare names and numbers can still win."""
 
-from typing import NamedTuple
+import dataclasses
 
 import tensorflow as tf
 
+from t2t_keras.search.state import Candidates
 from t2t_keras.search.top_k import top_k
 
 SHORTLISTED = 32
 
 
-class Shortlist(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Shortlist:
     table: tf.Tensor  # [V, D]: the true logits are x·tableᵀ + bias.
     bias: tf.Tensor | None
     basis: tf.Tensor  # [D, R]: the draft is x·basis·draft_table + draft_bias.
@@ -18,8 +20,8 @@ class Shortlist(NamedTuple):
     draft_bias: tf.Tensor
     shortfall: float  # The other tokens' true probability over their draft's, which is too flat.
 
-    def __call__(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The probabilities and ids [N, SHORTLISTED] of the likely tokens, from [..., D]."""
+    def __call__(self, features: tf.Tensor) -> Candidates:
+        """The SHORTLISTED likely tokens for each of `features` [..., D]."""
         width = self.table.shape[1]
         x = tf.reshape(tf.cast(features, tf.float32), [-1, width])
         draft = x @ self.basis @ self.draft_table + self.draft_bias
@@ -33,4 +35,5 @@ class Shortlist(NamedTuple):
         others = tf.reduce_max(draft, axis=1, keepdims=True) + tf.math.log(
             self.shortfall * share / guesses[:, :1]
         )
-        return tf.nn.softmax(tf.concat([logits, others], axis=1))[:, :SHORTLISTED], tokens
+        probs = tf.nn.softmax(tf.concat([logits, others], axis=1))
+        return Candidates(probs[:, :SHORTLISTED], tokens)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from t2t_keras import storage
-from t2t_keras.arrays import Arrays, read_arrays, write_arrays
 from t2t_keras.console import log
-from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import DamagedFileError, UserError
+from t2t_keras.files import storage
+from t2t_keras.files.arrays import Arrays, read_arrays, write_arrays
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.models.weights import assign, values_of
 from t2t_keras.training.state import RunState
-from t2t_keras.weights import assign, values_of
 
 
 class Checkpoints:

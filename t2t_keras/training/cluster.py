@@ -8,12 +8,12 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from t2t_keras.backends.process import cores
 from t2t_keras.config import TrainingConfig
 from t2t_keras.errors import UserError, check_choice, one_line
-from t2t_keras.startup import cores
 
 STRATEGIES = ("auto", "mirrored", "multi_worker", "tpu")
-_LEAST_LANE_TOKENS = 512
+_LEAST_TOKENS_ON_A_CORE = 512
 _LOST_CONTACT = (
     tf.errors.AbortedError,
     tf.errors.CancelledError,
@@ -23,10 +23,13 @@ _LOST_CONTACT = (
 
 
 class Cluster:
-    """A distribution strategy, and this process's part in it."""
+    """A distribution strategy, and this process's part in it.
 
-    def __init__(self, strategy: tf.distribute.Strategy, lanes: int = 1) -> None:
-        self.strategy, self.lanes = strategy, lanes
+    A replica takes `at_once` micro-batches at a time: on a CPU, one on each core.
+    """
+
+    def __init__(self, strategy: tf.distribute.Strategy, at_once: int = 1) -> None:
+        self.strategy, self.at_once = strategy, at_once
         self.replicas: int = strategy.num_replicas_in_sync
         self.is_tpu = isinstance(strategy, tf.distribute.TPUStrategy)
         self._has_peers = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
@@ -90,8 +93,7 @@ def connect(
     if tpu or strategy == "tpu" or (strategy == "auto" and tf.config.list_physical_devices("TPU")):
         return Cluster(_tpu(tpu or "local"))
     if strategy == "auto" and not tf.config.get_visible_devices("GPU"):
-        lanes = _lanes(training)
-        return Cluster(tf.distribute.get_strategy(), lanes)
+        return Cluster(tf.distribute.get_strategy(), _micro_batches_at_once(training))
     gpus = tf.config.list_logical_devices("GPU")
     if strategy == "mirrored" or len(gpus) > 1:
         return Cluster(
@@ -100,12 +102,12 @@ def connect(
     return Cluster(tf.distribute.get_strategy())
 
 
-def _lanes(training: TrainingConfig) -> int:
+def _micro_batches_at_once(training: TrainingConfig) -> int:
     """Gives each core a micro-batch of its own, if that is large enough and TensorFlow's threads
     are still open to choice. Sharing every small op between the cores is slower."""
     threads, count = tf.config.threading, cores()
     tokens = min(training.batch_tokens, training.micro_batch_tokens)
-    if tokens < count * _LEAST_LANE_TOKENS or threads.get_intra_op_parallelism_threads() > 1:
+    if tokens < count * _LEAST_TOKENS_ON_A_CORE or threads.get_intra_op_parallelism_threads() > 1:
         return 1
     try:
         threads.set_intra_op_parallelism_threads(1)

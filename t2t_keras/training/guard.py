@@ -1,15 +1,15 @@
 """Keeps a run from harming what its directory already holds."""
 
 import contextlib
-import fcntl
 import os
 from collections.abc import Iterator
 
-from t2t_keras import storage
 from t2t_keras.config import Config
-from t2t_keras.directory import ModelDirectory
 from t2t_keras.errors import UserError
-from t2t_keras.formats import CONFIG, WEIGHTS, is_harmless
+from t2t_keras.files import storage
+from t2t_keras.files.formats import CONFIG, WEIGHTS, is_harmless
+from t2t_keras.files.locks import LockedError, locked
+from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.training.checkpoints import Checkpoints
 
 _LOCK = "train.lock"
@@ -33,12 +33,11 @@ def claimed(directory: ModelDirectory) -> Iterator[None]:
         return
     is_new = not os.path.exists(directory.path)
     with contextlib.ExitStack() as held:
-        with storage.writes_explained(directory.path):
-            os.makedirs(directory.path, exist_ok=True)
-            lock = held.enter_context(open(directory / _LOCK, "ab"))
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            with storage.writes_explained(directory.path):
+                os.makedirs(directory.path, exist_ok=True)
+                held.enter_context(locked(directory / _LOCK, wait=False))
+        except LockedError:
             raise UserError(
                 f"another trainer is using {directory.path}; stop it, or choose another --model_dir"
             ) from None

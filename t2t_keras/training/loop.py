@@ -2,12 +2,10 @@
 
 import contextlib
 import itertools
+import random
 import time
 from collections.abc import Iterator
 
-import keras
-
-from t2t_keras.arrays import Arrays
 from t2t_keras.config import Config
 from t2t_keras.console import log
 from t2t_keras.data.batches import Batch, Feed
@@ -15,8 +13,10 @@ from t2t_keras.data.corpus import Pair
 from t2t_keras.data.plan import Plan
 from t2t_keras.data.store import Store
 from t2t_keras.data.windows import Windows
-from t2t_keras.directory import ModelDirectory, build_model
 from t2t_keras.errors import UserError
+from t2t_keras.files.arrays import Arrays
+from t2t_keras.models.directory import ModelDirectory, build_model
+from t2t_keras.models.weights import named_weights, values_of
 from t2t_keras.training.checkpoints import Checkpoints
 from t2t_keras.training.cluster import Cluster
 from t2t_keras.training.interruption import Interruption
@@ -26,7 +26,6 @@ from t2t_keras.training.selection import Selection
 from t2t_keras.training.state import RunState
 from t2t_keras.training.step import POLICIES, TrainStep, micro_batches
 from t2t_keras.training.validation import validator_of
-from t2t_keras.weights import named_weights, values_of
 
 
 class Loop:
@@ -45,16 +44,15 @@ class Loop:
         self._directory, self._cluster = directory, cluster
         self._config = training = config.training
         tokenizer = directory.read_tokenizer()
-        shards = cluster.replicas * micro_batches(training, cluster.replicas, cluster.lanes)
+        shards = cluster.replicas * micro_batches(training, cluster.replicas, cluster.at_once)
         rows = plan if isinstance(plan, Windows) else store
         self._feed = Feed(rows, plan, tokenizer, shards, bool(training.fixed_shapes))
         self._schedule = Schedule(config, plan.batches_per_epoch)
         self._patience = training.patience if valid else None
 
-        keras.utils.set_random_seed(training.seed)
-        with cluster.strategy.scope():
+        with _seeded(training.seed), cluster.strategy.scope():
             self._model = build_model(config, tokenizer, POLICIES[training.precision])
-            self._step = TrainStep(self._model, training, self._feed, cluster.lanes)
+            self._step = TrainStep(self._model, training, self._feed, cluster.at_once)
         self._checkpoints = Checkpoints(directory)
         self._state = self._checkpoints.restore(self._step.variables) or RunState()
         if first_weights and not self._state.step:
@@ -70,8 +68,8 @@ class Loop:
 
     def run(self) -> None:
         state, chief = self._state, self._cluster.is_chief
-        state.finished, replicas, lanes = False, self._cluster.replicas, self._cluster.lanes
-        where = f"a micro-batch on each of {lanes} cores" if lanes > 1 else f"{replicas} device(s)"
+        state.finished, replicas, cores = False, self._cluster.replicas, self._cluster.at_once
+        where = f"a micro-batch on each of {cores} cores" if cores > 1 else f"{replicas} device(s)"
         log.info(
             f"{f'Resuming after step {state.step:,}' if state.step else 'Training'}: "
             f"{self._model.count_params():,} parameters, {self._config.precision}, {where}"
@@ -86,7 +84,7 @@ class Loop:
                 started = time.monotonic()
                 self._advance(batches)
                 if chief:
-                    self._keep_up()
+                    self._validate_or_save_if_due()
                     state.seconds += time.monotonic() - started
             if chief and not signal:
                 self._finish()
@@ -133,7 +131,7 @@ class Loop:
     def _weights(self) -> Arrays:
         return values_of(named_weights(self._model))
 
-    def _keep_up(self) -> None:
+    def _validate_or_save_if_due(self) -> None:
         if self._state.step % self._config.validate_every == 0:
             self._validate()
             self._save()
@@ -161,3 +159,14 @@ class Loop:
         self._selection.conclude(self._weights(), state, self._config.average_last)
         state.finished = True
         self._save()
+
+
+@contextlib.contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Keras's initialisers take their seeds from `random`, which the caller then gets back."""
+    before = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(before)

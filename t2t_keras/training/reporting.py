@@ -11,8 +11,8 @@ from typing import Self
 import tensorflow as tf
 from rich.progress import BarColumn, TaskProgressColumn
 
-from t2t_keras import storage
 from t2t_keras.console import log, progress_bar
+from t2t_keras.files import storage
 from t2t_keras.training.schedule import Schedule
 from t2t_keras.training.state import RunState
 from t2t_keras.training.step import Outcome

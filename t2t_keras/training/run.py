@@ -10,15 +10,21 @@ import tensorflow as tf
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair
-from t2t_keras.directory import ModelDirectory
+from t2t_keras.data.store import Store
 from t2t_keras.errors import UserError
-from t2t_keras.formats import WEIGHTS
-from t2t_keras.startup import keep_freed_memory
-from t2t_keras.training import guard, preparation
+from t2t_keras.files.formats import WEIGHTS
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.training import guard
 from t2t_keras.training.cluster import Cluster, connect
-from t2t_keras.training.inputs import inherited, inputs_of, with_corpora, with_tfds_validation
 from t2t_keras.training.loop import Loop
-from t2t_keras.training.preparation import Inputs
+from t2t_keras.training.preparation import stored
+from t2t_keras.training.preparation.inputs import (
+    inherited,
+    inputs_of,
+    with_corpora,
+    with_tfds_validation,
+)
+from t2t_keras.training.preparation.stored import Inputs
 
 
 def train(
@@ -58,7 +64,6 @@ def train(
     shortcuts = {"steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed}
     changes = {f"training.{name}": value for name, value in shortcuts.items() if value is not None}
     config = load_config(config, {**(overrides or {}), **changes})
-    keep_freed_memory()
     cluster = connect(strategy, tpu, config.training)
     if init_from:
         config = inherited(config, ModelDirectory(init_from))
@@ -74,14 +79,16 @@ def train(
 
 def _run(directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Cluster) -> None:
     if cluster.is_chief:
-        _set_up(directory, _resolved(config, cluster.best_precision(), cluster), inputs)
+        precision = _safe_precision(cluster.best_precision(), config, inputs)
+        _set_up(directory, _resolved(config, precision, cluster), inputs)
     cluster.agree(0)  # The other workers wait here for the vocabulary and the store.
-    if not preparation.prepared_from(directory):
+    if not stored.prepared_from(directory):
         raise UserError(f"{directory.path} lacks the chief's files; use a shared --model_dir")
     config = _resolved(config, directory.read_config().training.precision, cluster)
 
-    store, plan, valid = preparation.open_prepared(directory, config, inputs)
+    store, plan, valid = stored.open_prepared(directory, config, inputs)
     with store:
+        config = _with_length_ratio(config, store)
         loop = Loop(directory, config, cluster, store, plan, valid, inputs.first_weights)
         if loop.is_finished() and directory.has(WEIGHTS):
             log.info(f"{directory.path} is already trained; to go on, raise its length or patience")
@@ -97,14 +104,14 @@ def _set_up(directory: ModelDirectory, config: Config, inputs: Inputs) -> None:
     if before:
         guard.check_resumable(directory, before, config)
     digest = inputs.fingerprint(config)
-    is_prepared = digest == preparation.prepared_from(directory)
+    is_prepared = digest == stored.prepared_from(directory)
     if before and not is_prepared:
         raise UserError(
             f"{directory.path} was trained on other data or with another vocabulary, or has lost "
             "its data folder; give the same inputs to resume, or choose another --model_dir"
         )
     if not is_prepared:
-        preparation.prepare(directory, config, inputs, digest)
+        stored.prepare(directory, config, inputs, digest)
     elif not before:
         directory.write_config(config)
 
@@ -115,3 +122,23 @@ def _resolved(config: Config, precision: str, cluster: Cluster) -> Config:
     if config.training.precision == "auto":
         choices["precision"] = precision
     return config.model_copy(update={"training": config.training.model_copy(update=choices)})
+
+
+def _safe_precision(best: str, config: Config, inputs: Inputs) -> str:
+    """Loss scaling cannot save activations that overflow float16, as T5's do.
+
+    Unscaled scores invite that, and so may any weights that were not learnt in float16.
+    """
+    origin = inputs.first_weights
+    is_foreign = origin and origin.read_config().training.precision != "float16"
+    may_overflow = is_foreign or config.model.attention == "dot_product"
+    return "float32" if best == "float16" and may_overflow else best
+
+
+def _with_length_ratio(config: Config, store: Store) -> Config:
+    if config.model.is_language_model or config.decoding.length_ratio:
+        return config
+    source, target = store.lengths.sum(axis=0, dtype=float)
+    ratio = min(100, max(0.01, round(target / source, 2)))
+    decoding = config.decoding.model_copy(update={"length_ratio": float(ratio)})
+    return config.model_copy(update={"decoding": decoding})

@@ -9,9 +9,9 @@ import tensorflow as tf
 from t2t_keras.config import TrainingConfig
 from t2t_keras.data.batches import Batch, Feed, Shard
 from t2t_keras.models import LanguageModel, Transformer
+from t2t_keras.models.weights import named_weights
 from t2t_keras.training.loss import summed_loss
 from t2t_keras.training.optimizer import Optimizer
-from t2t_keras.weights import named_weights
 
 POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16", "float16": "mixed_float16"}
 
@@ -24,20 +24,24 @@ class Outcome(NamedTuple):
     skipped: Any  # Steps that changed nothing, as their gradient was not finite.
 
 
-def micro_batches(config: TrainingConfig, replicas: int, lanes: int) -> int:
-    """How many parts each replica takes its share of a batch in, `lanes` of them at a time."""
-    return lanes * -(-config.batch_tokens // (replicas * config.micro_batch_tokens))
+def micro_batches(config: TrainingConfig, replicas: int, at_once: int) -> int:
+    """How many parts each replica takes its share of a batch in, `at_once` of them at a time."""
+    return at_once * -(-config.batch_tokens // (replicas * config.micro_batch_tokens))
 
 
 class TrainStep:
     """Make it in the scope of the model's strategy."""
 
     def __init__(
-        self, model: Transformer | LanguageModel, config: TrainingConfig, feed: Feed, lanes: int = 1
+        self,
+        model: Transformer | LanguageModel,
+        config: TrainingConfig,
+        feed: Feed,
+        at_once: int = 1,
     ) -> None:
         self._model, self._config, self._shapes = model, config, feed.bucket_shapes
         self._strategy = tf.distribute.get_strategy()
-        self._lanes = lanes
+        self._lanes = at_once
         self._micro_batches = feed.shards // self._strategy.num_replicas_in_sync
         self._weights = named_weights(model)
         self._optimizer = Optimizer(self._weights, config)

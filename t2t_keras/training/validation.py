@@ -7,21 +7,21 @@ from typing import NamedTuple, TypeAlias
 
 import tensorflow as tf
 
-from t2t_keras.arrays import Arrays
 from t2t_keras.config import Config
 from t2t_keras.data.batches import Shard, pad_pairs
 from t2t_keras.data.corpus import Pair
 from t2t_keras.data.encoding import EncodedCorpus
-from t2t_keras.decoding import local_pipeline
-from t2t_keras.directory import Trained, build_model
-from t2t_keras.errors import LongSentenceWarning
-from t2t_keras.evaluation import score
-from t2t_keras.generation import TextFunctions
-from t2t_keras.generator import Generator
-from t2t_keras.tokenizer import Tokenizer
+from t2t_keras.errors import CutTranslationWarning, LongSentenceWarning
+from t2t_keras.files.arrays import Arrays
+from t2t_keras.generation.api import Generator
+from t2t_keras.generation.decoding import Functions
+from t2t_keras.models.directory import Trained, build_model
+from t2t_keras.models.weights import assign, named_weights
+from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.training.loss import summed_loss
-from t2t_keras.translator import Translator
-from t2t_keras.weights import assign, named_weights
+from t2t_keras.translation.api import Translator
+from t2t_keras.translation.decoding import local_pipeline
+from t2t_keras.translation.evaluation import score
 
 _ROWS = 32
 _SAMPLES = 5
@@ -44,7 +44,7 @@ def validator_of(config: Config, tokenizer: Tokenizer, valid: Sequence[Pair] | s
 
 def _text_validator(config: Config, tokenizer: Tokenizer, text: str) -> Validator:
     model = build_model(config, tokenizer)
-    generator = Generator(TextFunctions(Trained(config, tokenizer, model)).pipeline())
+    generator = Generator(Functions(Trained(config, tokenizer, model)).pipeline())
 
     def validate(weights: Arrays) -> Result:
         assign(named_weights(model), weights, origin="a checkpoint")
@@ -77,6 +77,7 @@ class _PairValidator:
         tokens = sum(int(shard.label_mask.sum()) for shard in self._shards)
         loss = sum(float(self._loss(shard)) for shard in self._shards) / max(1, tokens)
         with warnings.catch_warnings(action="ignore", category=LongSentenceWarning):
+            warnings.simplefilter("ignore", CutTranslationWarning)  # A young model rambles.
             translations = self._translator.translate(self._sources)
         samples = list(zip(self._sources, translations, self._references, strict=True))[:_SAMPLES]
         return Result(loss, {"bleu": score(translations, self._references).bleu}, samples)

@@ -56,11 +56,21 @@ def test_from_a_file_of_pairs_to_n_best_lists_with_nothing_else_on_either_stream
     first, second = map(json.loads, result.stdout.splitlines())
     assert [list(record) for record in first] == [["translation", "score"]] * 3
     assert second == [{"translation": "", "score": 0}]
-    assert result.stderr == "Translating in float32, with TensorFlow\n"
+    said = result.stderr.splitlines()
+    assert said[0] == "Translating in float32, with TensorFlow"
+    assert all("was cut" in line for line in said[1:])  # After three steps, it may not stop.
 
 
 def test_one_line_out_for_each_line_in_whatever_the_locale(translate, tflite):
-    lines = ["A king\rsees\u2028a\x85dog.", "", "  ", "* * *", "A cow\tsees\x0ca cat.", "", "Last"]
+    lines = [
+        "A king\rsees\u2028a\x85dog.",
+        "",
+        "  ",
+        "* * *",
+        "A cow\tsees\x0ca cat.",
+        "",
+        SOURCES[0],
+    ]
     content = ("\ufeff" + "\r\n".join(lines)).encode()
     result = run(
         translate(), input=content, text=False, env={**os.environ, "PYTHONIOENCODING": "ascii"}

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from t2t_keras import Corpus, UserError
 from t2t_keras.data.corpus import fingerprint, read_pairs
-from t2t_keras.sentences import normalize
+from t2t_keras.text.sentences import normalize
 
 PAIRS = [
     ("A dog runs, fast.", "Ein Hund läuft; schnell."),

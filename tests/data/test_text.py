@@ -78,3 +78,11 @@ def test_windows_cover_each_corpus_by_its_weight_at_new_places_in_every_epoch(tm
         assert all(window == list(range(window[0], window[0] + 10)) for window in own)
         assert len({token for window in own for token in window}) >= 198
     assert len({sorted(windows)[5][0] for windows in epochs}) > 2
+
+
+def test_texts_and_files_are_not_glued_together(tmp_path):
+    texts = ["One.", "Two.\n", "", "Three.\r\n", "Four"]
+    for number, text in enumerate(texts):
+        (tmp_path / str(number)).write_bytes(text.encode())
+    files = Corpus(text=[tmp_path / str(number) for number in range(len(texts))])
+    assert "".join(read_text(texts)) == "".join(read_text(files)) == "One.\nTwo.\nThree.\r\nFour"

@@ -7,7 +7,7 @@ from ai_edge_litert.interpreter import Interpreter
 from tensorflow.core.protobuf import saved_model_pb2
 
 import t2t_keras
-from t2t_keras.directory import ModelDirectory
+from t2t_keras.models.directory import ModelDirectory
 from tests.export.serving_ops import SERVING_OPS
 from tests.runtimes.serving_double import double
 from tests.support import VERSE

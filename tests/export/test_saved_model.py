@@ -11,7 +11,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 import t2t_keras
 from t2t_keras import UserError
-from t2t_keras.export import text_graph
+from t2t_keras.text import graph as text_graph
 from tests.export.serving_ops import SERVING_OPS
 from tests.support import AWKWARD, ROOT, SOURCES, succeeds
 

@@ -6,7 +6,8 @@ import tensorflow as tf
 from t2t_keras import load_config
 from t2t_keras.config import ModelConfig
 from t2t_keras.models import Transformer
-from t2t_keras.search.packing import Packing
+from t2t_keras.models.stepping import CachedDecoder
+from t2t_keras.search.frontier import Frontier
 from tests import paper
 from tests.support import randomized
 
@@ -47,23 +48,24 @@ def test_logits_are_the_papers(variant):
 )
 def test_cached_steps_equal_full_decoding_as_beams_branch_and_die(variant):
     model, random = built(variant), np.random.default_rng(0)
-    step, state = model.start_decoding(SOURCE, MASK)
-    rows = np.arange(2)[:, None]
-    histories, ancestry = np.zeros((2, 1, 0), int), np.zeros((2, 1, 0), "float32")
-    for position, beams in enumerate([1, 3, 3, 2, 3]):
-        parents = random.integers(histories.shape[1], size=(2, beams))
-        tokens = random.integers(10, size=(2, beams))
+    state, rows = CachedDecoder.start(model, SOURCE, MASK), np.arange(2)[:, None]
+    histories, alive = np.zeros((2, 1, 0), int), np.ones((2, 1), bool)
+    for position, beams in enumerate([1, 3, 3, 2, 3, 3]):
+        parents = np.array([random.choice(np.flatnonzero(row), beams) for row in alive])
+        tokens, alive = random.integers(10, size=(2, beams)), random.random((2, beams)) < 0.6
+        alive[:, 0] = True
         histories = np.concatenate([histories[rows, parents], tokens[..., None]], axis=2)
-        own = np.tile(np.eye(beams, dtype="float32"), (2, 1, 1))
-        ancestry = np.concatenate([ancestry[rows, parents], own], axis=2)
-        before = state.swept(tf.identity) if position in (2, 4) else state
-        logits, state = step(tokens, tf.constant(position), ancestry, before)
-        for beam in range(beams):
-            full = model({**INPUTS, "target_ids": histories[:, beam]})[:, -1]
-            np.testing.assert_allclose(logits[:, beam], full, atol=1e-4)
-    alive = np.array([[True, True, False], [True, False, False]])
-    packed, _ = step(tokens, tf.constant(position), ancestry, before, Packing(alive))
-    np.testing.assert_allclose(packed[0], logits[alive], atol=1e-4)
+        state = state.reordered(parents)
+        if position in (2, 5):
+            held = state.ancestry.shape[2]
+            state = state.compacted(tf.range(2), alive)
+            assert position <= state.ancestry.shape[2] < held
+        offered, state = state.candidates(
+            Frontier(histories[..., 1:], tf.constant(tokens), tf.constant(position), alive)
+        )
+        full = [model({**INPUTS, "target_ids": histories[:, n]})[:, -1] for n in range(beams)]
+        expected = tf.nn.softmax(np.stack(full, axis=1)[alive])
+        np.testing.assert_allclose(offered.probs, expected, rtol=1e-3)
 
 
 def test_sinusoids_take_any_length_and_learned_positions_name_their_limit():

@@ -9,8 +9,8 @@ import pytest
 import t2t_keras
 from t2t_keras import UserError
 from t2t_keras.data.lines import read_lines
-from t2t_keras.directory import ModelDirectory
-from t2t_keras.sentences import normalize
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.text.sentences import normalize
 from tests.pretrained import peers
 from tests.support import PAIRS, REFERENCES, ROOT, SOURCES, same_weights
 

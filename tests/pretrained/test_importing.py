@@ -9,7 +9,7 @@ import safetensors.numpy
 
 import t2t_keras
 from t2t_keras import UserError
-from t2t_keras.directory import ModelDirectory
+from t2t_keras.models.directory import ModelDirectory
 from tests.support import command, free_port, run
 
 CONFIG = {"model_type": "t5", "d_model": 8, "d_kv": 2, "d_ff": 6, "num_layers": 1, "num_heads": 4}

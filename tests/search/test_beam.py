@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from t2t_keras.search.beam import BeamSearch
+from t2t_keras.search.state import Banning, Candidates, select
 
 VOCAB, PAD, END, WORDS = 5, 0, 1, (2, 3, 4)  # The start token is the pad token.
 
@@ -19,38 +20,38 @@ def logits_of(sentence, prefix):
     return np.random.default_rng([sentence, *prefix]).normal(0, 2, VOCAB).astype("float32")
 
 
-class Seen(NamedTuple):
+class Toy(NamedTuple):
+    """It keeps its own copy of each beam, so a wrong `reordered` or `compacted` would show."""
+
     sentences: tf.Tensor
-    tokens: tf.Tensor  # [B, 1, L, 1]
+    seen: tf.Tensor  # [B, K, L]
 
     @classmethod
-    def nothing(cls, sentences):
-        return cls(sentences, tf.zeros([tf.size(sentences), 1, 0, 1], tf.int32))
+    def of(cls, sentences):
+        return cls(sentences, tf.zeros([tf.size(sentences), 1, 0], tf.int32))
 
-    def swept(self, keep):
-        return self._replace(tokens=keep(self.tokens))
+    def candidates(self, beams):
+        def compute(sentences, seen):
+            rows = zip(sentences, seen, strict=True)
+            return np.array([[logits_of(n, own[1:]) for own in row] for n, row in rows])
 
+        seen = tf.concat([self.seen, beams.newest[:, :, None]], axis=2)
+        logits = tf.numpy_function(compute, [self.sentences, seen], tf.float32)
+        live = beams.packed(tf.ensure_shape(logits, [None, None, VOCAB]))
+        return Candidates(tf.nn.softmax(live)), self._replace(seen=seen)
 
-def toy_step(tokens, position, ancestry, state, packing):
-    state = state._replace(tokens=tf.concat([state.tokens, tokens[:, None, :, None]], axis=2))
+    def reordered(self, parents):
+        return self._replace(seen=select(self.seen, parents, axis=1))
 
-    def compute(sentences, seen, ancestry):
-        rows = zip(sentences, seen, ancestry, strict=True)
-        return np.array(
-            [[logits_of(n, row[own > 0][1:]) for own in beams] for n, row, beams in rows]
-        )
-
-    logits = tf.numpy_function(
-        compute, [state.sentences, state.tokens[:, 0, :, 0], ancestry], tf.float32
-    )
-    return packing.packed(tf.ensure_shape(logits, [None, None, VOCAB]))[None], state
+    def compacted(self, rows, alive):
+        return select(self, rows)
 
 
 @functools.cache
 def graph(margin):
     def run(sentences, limits, *options):
-        state = Seen.nothing(sentences)
-        return BeamSearch(VOCAB, PAD, PAD, END, [PAD], *options, margin)(toy_step, state, limits)
+        state = Banning.of(Toy.of(sentences), VOCAB, [PAD], END)
+        return BeamSearch(PAD, PAD, END, *options, margin)(state, limits)
 
     numbers = [tf.TensorSpec([], dtype) for dtype in (tf.int32, tf.int32, tf.float32)]
     return tf.function(run, [tf.TensorSpec([None], tf.int32)] * 2 + numbers, autograph=False)
@@ -137,23 +138,90 @@ def outputs_of_a_pruned_beam(sentence, limit, beam_size, alpha, margin):
 @given(st.lists(st.tuples(st.integers(0, 999), st.integers(1, 14)), min_size=1, max_size=4))
 def test_pruning_follows_its_rule_whatever_the_neighbours_and_spares_an_n_best_list(rows):
     sentences, limits = map(list, zip(*rows, strict=True))
-    for row, found in zip(rows, search(sentences, limits, 4, 1, 1.0, margin=1.5), strict=True):
-        _, chosen = ranked(row[0], outputs_of_a_pruned_beam(*row, 4, 1.5, 1.5), alpha=1.5)[0]
-        assert_same(found, ranked(row[0], [chosen], alpha=1.0))
+    for row, found in zip(rows, search(sentences, limits, 4, 1, 1.5, margin=1.5), strict=True):
+        assert_same(found, ranked(row[0], outputs_of_a_pruned_beam(*row, 4, 1.5, 1.5), 1.5)[:1])
     assert search(sentences, limits, 4, 2, 1.0, margin=1.5) == search(sentences, limits, 4, 2, 1.0)
 
 
-def test_only_live_beams_are_computed_and_the_dead_are_swept_away():
-    computed, rows, held = [], [], []
+def test_only_live_beams_are_computed_and_finished_sentences_are_dropped():
+    computed, rows = [], []
 
-    def step(tokens, position, ancestry, state, packing):
-        computed.append(len(packing.packed(tokens)))
-        rows.append(len(tokens))
-        held.append(ancestry.shape[2])
-        return toy_step(tokens, position, ancestry, state, packing)
+    class Counting(Toy):
+        def candidates(self, beams):
+            computed.append(len(beams.packed(beams.newest)))
+            rows.append(len(beams.newest))
+            return super().candidates(beams)
 
-    state = Seen.nothing(tf.range(3))
-    BeamSearch(VOCAB, PAD, PAD, END, [PAD, END], 3, 1, 0.6)(step, state, tf.constant([1, 40, 2]))
+    state = Banning.of(Counting.of(tf.range(3)), VOCAB, [PAD, END], END)
+    BeamSearch(PAD, PAD, END, 3, 1, 0.6)(state, tf.constant([1, 40, 2]))
     assert computed == [3, 6] + [3] * 38
     assert (rows[0], rows[-1]) == (3, 1)
-    assert max(held) < 80  # Of the 118 tokens that were computed.
+
+
+class Ensemble(NamedTuple):
+    members: tuple
+
+    def candidates(self, beams):
+        offers, members = zip(*(each.candidates(beams) for each in self.members), strict=True)
+        return Candidates(sum(each.probs for each in offers) / len(offers)), Ensemble(members)
+
+    def reordered(self, parents):
+        return Ensemble(tuple(each.reordered(parents) for each in self.members))
+
+    def compacted(self, rows, alive):
+        return Ensemble(tuple(each.compacted(rows, alive) for each in self.members))
+
+
+class Requiring(Banning):
+    """No beam may end before it has token 4."""
+
+    def candidates(self, beams):
+        offered, state = super().candidates(beams)
+        has_it = tf.reduce_any(tf.equal(beams.packed(beams.ids), 4), axis=1, keepdims=True)
+        return Candidates(tf.where(has_it | (tf.range(VOCAB) != END), offered.probs, 0)), state
+
+
+class Sampling(Banning):
+    """It offers each beam one token, drawn at random."""
+
+    def candidates(self, beams):
+        offered, state = super().candidates(beams)
+        drawn = tf.random.stateless_categorical(
+            tf.math.log(offered.probs), 1, [0, beams.position], tf.int32
+        )
+        return Candidates(select(offered.probs, drawn, axis=1), drawn), state
+
+
+def best_output(state, limits, beam_size=108):
+    best = tf.function(lambda: BeamSearch(PAD, PAD, END, beam_size, 1, 0.0)(state(), limits))()
+    return [tuple(ids[0, : n[0]].numpy()) for ids, n in zip(best.ids, best.lengths, strict=True)]
+
+
+def test_an_ensemble_is_a_state_around_states():
+    def state():
+        members = tuple(Toy.of(tf.constant([n])) for n in (1, 2))
+        return Banning.of(Ensemble(members), VOCAB, [PAD], END)
+
+    def mean_prob(output):
+        steps = [[logits_of(n, output[:at]) for n in (1, 2)] for at in range(len(output))]
+        return np.mean(tf.nn.softmax(np.array(steps)), axis=1)[range(len(output)), output].prod()
+
+    assert best_output(state, tf.constant([4])) == [max(every_output(4), key=mean_prob)]
+
+
+def test_a_required_token_is_a_state_around_a_state():
+    allowed = [output for output in every_output(4) if 4 in output or END not in output]
+    found = best_output(
+        lambda: Requiring.of(Toy.of(tf.range(6)), VOCAB, [PAD], END), tf.fill([6], 4)
+    )
+    assert found == [ranked(n, allowed, 0.0)[0][1] for n in range(6)]
+    assert found != [ranked(n, every_output(4), 0.0)[0][1] for n in range(6)]
+
+
+def test_sampling_is_a_state_around_a_state():
+    found = best_output(
+        lambda: Sampling.of(Toy.of(tf.fill([2000], 7)), VOCAB, [PAD], END), tf.fill([2000], 1), 1
+    )
+    expected = np.exp(logits_of(7, ())[list(WORDS)])
+    shares = [found.count((word,)) / 2000 for word in WORDS]
+    assert shares == pytest.approx(expected / expected.sum(), abs=0.03)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from t2t_keras.generation.pipeline import DRAW_STEPS, whole_draws
 from t2t_keras.search.sampling import sample
-from t2t_keras.text_pipeline import DRAW_STEPS, whole_draws
 
 PROBS = np.array([0.05, 0.5, 0.1, 0.2, 0.15])
 _sample = tf.function(lambda *options: sample(np.float32(np.log(PROBS)), [1], *options))

@@ -12,7 +12,7 @@ import tensorflow as tf
 from t2t_keras import load_config
 from t2t_keras.data.batches import Feed
 from t2t_keras.data.plan import Plan
-from t2t_keras.directory import build_model
+from t2t_keras.models.directory import build_model
 from t2t_keras.training.step import POLICIES, Outcome, TrainStep
 from tests.support import SMALL, randomized
 
@@ -27,7 +27,7 @@ def mirrored():
 
 
 class Rig:
-    def __init__(self, strategy=None, micro_batches=1, overrides=None, lanes=1):
+    def __init__(self, strategy=None, micro_batches=1, overrides=None, at_once=1):
         self.strategy = strategy or tf.distribute.get_strategy()
         shards = self.strategy.num_replicas_in_sync * micro_batches
         self.config = load_config("demo", {**SMALL, **(overrides or {})})
@@ -38,7 +38,7 @@ class Rig:
             self.model = randomized(
                 build_model(self.config, TOKENIZER, POLICIES[training.precision])
             )
-            self.step = TrainStep(self.model, training, self.feed, lanes)
+            self.step = TrainStep(self.model, training, self.feed, at_once)
         self._gradients = tf.function(self._summed, autograph=False)
 
     def gradients(self, batch=None, step=1):

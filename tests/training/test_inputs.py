@@ -3,8 +3,8 @@ import pytest
 
 import t2t_keras
 from t2t_keras import UserError, load_config
-from t2t_keras.directory import ModelDirectory
-from t2t_keras.training.inputs import inherited
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.training.preparation.inputs import inherited
 from tests.support import PAIRS, SMALL_LM, VERSE, same_weights, stored_weights
 
 
@@ -13,7 +13,9 @@ def test_fine_tuning_takes_the_network_and_search_but_not_the_run(model_dir):
     own = load_config("finetune", {"model.dropout": 0.3, "decoding.beam_size": 2})
     before, config = origin.read_config(), inherited(own, origin)
     assert config.model == before.model.model_copy(update={"dropout": 0.3})
-    assert config.decoding == before.decoding.model_copy(update={"beam_size": 2})
+    assert config.decoding == before.decoding.model_copy(
+        update={"beam_size": 2, "length_ratio": None}
+    )
     assert config.tokenizer == before.tokenizer
     assert dict(config.training) == dict(own.training)
     with pytest.raises(UserError, match=r"model\.encoder_layers=4 but .* has 1; use --config=fine"):

@@ -12,7 +12,7 @@ import time
 import numpy as np
 import pytest
 
-from t2t_keras.startup import cores
+from t2t_keras.backends.process import cores
 from tests.support import (
     PAIRS,
     ROOT,

@@ -3,15 +3,17 @@ import json
 import os
 import shutil
 import signal
+import sys
 
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import t2t_keras
-from t2t_keras import Corpus, UserError, storage
-from t2t_keras.arrays import read_arrays
-from t2t_keras.directory import ModelDirectory
+from t2t_keras import Corpus, UserError
+from t2t_keras.files import storage
+from t2t_keras.files.arrays import read_arrays
+from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.training import guard
 from t2t_keras.training.cluster import Cluster
 from t2t_keras.training.step import TrainStep
@@ -245,3 +247,27 @@ def test_a_wrong_strategy_is_explained(tmp_path, monkeypatch, options, cluster, 
     monkeypatch.setenv("TF_CONFIG", cluster)
     with pytest.raises(UserError, match=message):
         train(tmp_path, **options)
+
+
+@pytest.mark.parametrize(
+    ("changes", "tuned", "expected"),
+    [
+        ({}, False, "float16"),
+        ({"model.attention": "dot_product"}, False, "float32"),
+        ({}, True, "float32"),
+    ],
+)
+def test_auto_is_float16_only_where_it_cannot_overflow(
+    model_dir, tmp_path, monkeypatch, changes, tuned, expected
+):
+    monkeypatch.setattr(Cluster, "best_precision", lambda _: "float16")  # As on a T4.
+    monkeypatch.setattr("t2t_keras.training.run.Loop", lambda *_: sys.exit())
+    with pytest.raises(SystemExit):
+        t2t_keras.train(
+            "finetune" if tuned else "demo",
+            tmp_path,
+            PAIRS[:50],
+            overrides=changes,
+            init_from=model_dir if tuned else None,
+        )
+    assert t2t_keras.load_config(tmp_path / "config.yaml").training.precision == expected

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from t2t_keras.models.weights import named_weights, values_of
 from t2t_keras.training.loss import summed_loss
 from t2t_keras.training.optimizer import Optimizer
-from t2t_keras.weights import named_weights, values_of
 from tests.training.rig import Rig, mirrored
 
 
@@ -128,7 +128,7 @@ def test_muon_takes_the_same_steps_on_two_replicas_as_on_one():
 
 
 def test_micro_batches_side_by_side_give_the_very_sums_of_one_after_another():
-    abreast, in_turn = (Rig(None, 4, {"model.dropout": 0.3}, lanes) for lanes in (2, 1))
+    abreast, in_turn = (Rig(None, 4, {"model.dropout": 0.3}, at_once) for at_once in (2, 1))
     assert_close(abreast.gradients(), in_turn.gradients(), atol=0, rtol=0)
 
 

@@ -1,0 +1,1 @@
+"""What models run in: TensorFlow, LiteRT, and the process around them."""

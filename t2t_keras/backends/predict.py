@@ -1,0 +1,7 @@
+"""How a SavedModel is called, in this process or in a server."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+# Takes the name of a signature and a list for each input, and gives a list for each output.
+Predict: TypeAlias = Callable[[str, dict[str, list[Any]]], Mapping[str, Sequence[Any]]]

@@ -1,0 +1,63 @@
+"""Settings that hold for a whole process, and so are made only in processes that are ours."""
+
+import contextlib
+import ctypes
+import logging
+import os
+import platform
+import sys
+import threading
+from collections.abc import Iterator
+
+# M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD, by their numbers in malloc.h.
+_MALLOC_SETTINGS = {-1: 1 << 30, -2: 1 << 26, -3: 1 << 30}
+_redirecting = threading.RLock()
+_is_ours = threading.Event()
+
+
+def claim_process() -> None:
+    """For the commands and our workers, before TensorFlow is imported. The library never calls it.
+
+    The user's own environment variables override all of it.
+    """
+    _is_ours.set()
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "0":
+        logging.getLogger("tensorflow").setLevel(logging.ERROR)
+    _keep_freed_memory()
+
+
+def is_ours() -> bool:
+    return _is_ours.is_set()
+
+
+def cores() -> int:
+    """How many this process may use, by its affinity and by its container's quota."""
+    import loky  # Here, since `--help` should not wait for it.
+
+    return int(loky.cpu_count())
+
+
+def _keep_freed_memory() -> None:
+    """Stops glibc from returning memory that the next step would fault in again, page by page."""
+    chosen = any(name.startswith("MALLOC_") for name in os.environ)
+    if platform.libc_ver()[0] == "glibc" and not chosen:
+        for setting, size in _MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(setting, size)
+
+
+@contextlib.contextmanager
+def native_logs_hidden() -> Iterator[None]:
+    """In a process of ours, hides what C++ libraries print whatever the log level."""
+    if not is_ours() or os.environ.get("TF_CPP_MIN_LOG_LEVEL") == "0":
+        yield
+        return
+    with _redirecting:
+        sys.stderr.flush()
+        stderr = os.dup(2)
+        try:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), 2)
+            yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)

@@ -1,0 +1,61 @@
+"""The names and version of what model directories and exports store: see docs/formats.md."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from t2t_keras.config import Config
+from t2t_keras.config.presets import parse_yaml
+from t2t_keras.config.validation import validated
+from t2t_keras.errors import UserError
+
+FORMAT_VERSION = 3
+
+CONFIG = "config.yaml"
+WEIGHTS = "weights.npz"
+DATA = "data"
+FINGERPRINT = f"{DATA}/fingerprint"
+TFLITE_MODEL = "model.tflite"
+MANIFEST = "model.json"
+EXTRA_ASSETS = "assets.extra"
+CONVERSION_REFUSED = 3  # The converting process's exit status when it has printed a UserError.
+
+
+def newest_version(names: Iterable[str]) -> str | None:
+    """Among a folder's entries, the SavedModel that Serving would pick."""
+    return max((name for name in names if name.isascii() and name.isdigit()), key=int, default=None)
+
+
+def check_format(stored: Any, origin: str) -> None:
+    """Refuses a parsed file that is not ours, or that a later release wrote."""
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if not isinstance(version, int):
+        raise UserError(f"{origin} has no format_version; give a model that t2t-keras wrote")
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{origin} is in format {version}, newer than this release's format "
+            f"{FORMAT_VERSION}; upgrade t2t-keras"
+        )
+
+
+def stored_config(content: bytes, origin: str) -> Config:
+    settings = parse_yaml(content, origin)
+    check_format(settings, origin)
+    del settings["format_version"]
+    return validated(Config, settings, origin)
+
+
+def is_harmless(name: str) -> bool:
+    """What a file manager, a file system or a shell's redirection leaves in an unused folder."""
+    return name.startswith(".") or name.endswith((".log", ".out")) or name == "lost+found"
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    """An export's description of itself."""
+    try:
+        manifest: dict[str, Any] = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        raise UserError(f"{path} is missing or damaged; copy the whole export again") from None
+    check_format(manifest, origin=str(path))
+    return manifest

@@ -1,0 +1,90 @@
+"""Where a language model meets sampling and scoring. Python and both exports all run this."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from t2t_keras.generation.pipeline import Pipeline, Sampling, stride_of
+from t2t_keras.models.directory import Trained
+from t2t_keras.models.scoring import score_targets
+from t2t_keras.search.loops import growing_loop
+from t2t_keras.search.sampling import sample
+
+IDS = tf.TensorSpec([None], tf.int32, name="ids")
+SAMPLING = Sampling(
+    draws=tf.TensorSpec([None], tf.float32, name="draws"),
+    temperature=tf.TensorSpec([], tf.float32, name="temperature"),
+    top_k=tf.TensorSpec([], tf.int32, name="top_k"),
+    top_p=tf.TensorSpec([], tf.float32, name="top_p"),
+)
+
+
+def extend(trained: Trained, ids: tf.Tensor, sampling: Sampling) -> tf.Tensor:
+    """The tokens that follow `ids` [S]: one for each of `sampling.draws`.
+
+    The model sees the start token and the last k - 1 tokens. While those fit, each new token
+    costs one cached step. After that every token moves to a new position, and all are read again.
+    """
+    config, tokenizer, model = trained
+    window, given = config.model.max_length, tf.size(ids)
+    total, fused = given + tf.size(sampling.draws), model.decoder.fused_projections()
+
+    def with_next(ids: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+        draw, options = tf.gather(sampling.draws, tf.size(ids) - given), sampling[1:]
+        return tf.concat([ids, sample(logits, tokenizer.banned_ids, draw, *options)], 0)
+
+    def step(ids: tf.Tensor, past: Any) -> Any:
+        newest = tf.reshape(tf.gather(ids, tf.size(ids) - 1), [1, 1])
+        logits, past = model._step(newest, tf.size(ids), past, fused)
+        return with_next(ids, logits), past
+
+    def read_then_step(ids: tf.Tensor) -> Any:
+        context = ids[tf.maximum(0, tf.size(ids) - (window - 1)) :]
+        logits, past = model._read(tf.expand_dims(tf.concat([[tokenizer.start_id], context], 0), 0))
+        return growing_loop(
+            lambda ids, _: tf.size(ids) < tf.minimum(total, window),
+            step,
+            (with_next(ids, logits), past),
+            open_axes=(0, 2),
+        )[:1]
+
+    return growing_loop(lambda ids: tf.size(ids) < total, read_then_step, (ids,))[0][given:]
+
+
+def log_probs(trained: Trained, ids: tf.Tensor) -> tf.Tensor:
+    """The log-probability of each of `ids` [N], once each.
+
+    Windows of k tokens start half a window apart, and each scores the tokens that the one before
+    did not reach. So every token past the first window has at least half a window before it.
+    """
+    window = trained.config.model.max_length
+
+    def one_window(start: tf.Tensor, found: tf.Tensor) -> Any:
+        labels = tf.expand_dims(ids[start : start + window], 0)
+        new = score_targets(trained, labels, first=tf.size(found) - start).log_probs[0]
+        return start + stride_of(window), tf.concat([found, new], 0)
+
+    nothing = (tf.constant(0), tf.zeros([0]))
+    return growing_loop(lambda _, found: tf.size(found) < tf.size(ids), one_window, nothing)[1]
+
+
+class Functions:
+    """`extend` and `log_probs`, each traced once for all lengths and options."""
+
+    def __init__(self, trained: Trained) -> None:
+        self._trained = trained
+        self.extend = tf.function(
+            lambda ids, sampling: extend(trained, ids, sampling), [IDS, SAMPLING], autograph=False
+        )
+        self.log_probs = tf.function(lambda ids: log_probs(trained, ids), [IDS], autograph=False)
+
+    def pipeline(self) -> Pipeline:
+        """Text to text in this process."""
+        config, tokenizer, _ = self._trained
+        return Pipeline(
+            tokenizer,
+            lambda ids, sampling: self.extend(ids, sampling).numpy(),
+            lambda ids: self.log_probs(ids).numpy(),
+            config.model.max_length,
+            config.decoding.max_tokens,
+        )

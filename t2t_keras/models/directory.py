@@ -1,0 +1,90 @@
+"""A model directory: config, tokenizer and weights, with no code and no path to outside it."""
+
+import os
+from typing import Any, NamedTuple
+
+import yaml
+
+from t2t_keras.config import Config, load_config
+from t2t_keras.errors import UserError
+from t2t_keras.files import storage
+from t2t_keras.files.arrays import read_arrays
+from t2t_keras.files.formats import CONFIG, FORMAT_VERSION, WEIGHTS, stored_config
+from t2t_keras.models import LanguageModel, Transformer
+from t2t_keras.models.weights import assign, named_weights
+from t2t_keras.text.tokenizer import Tokenizer
+
+
+class Trained(NamedTuple):
+    config: Config
+    tokenizer: Tokenizer
+    model: Any  # A Transformer or a LanguageModel, as the config says.
+
+
+def build_model(
+    config: Config, tokenizer: Tokenizer, policy: str = "float32"
+) -> Transformer | LanguageModel:
+    """A model with fresh weights, and the Keras dtype policy of that name."""
+    kind = LanguageModel if config.model.is_language_model else Transformer
+    model = kind(config.model, tokenizer.vocab_size, dtype=policy)
+    model.build()
+    return model
+
+
+class ModelDirectory:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.fspath(path)
+
+    def __truediv__(self, name: str) -> str:
+        return os.path.join(self.path, name)
+
+    def has(self, name: str) -> bool:
+        return bool(storage.exists(self / name))
+
+    def read_config(self) -> Config:
+        if not storage.exists(self.path):
+            raise UserError(f"{self.path} does not exist; give a folder that t2t-train wrote")
+        return stored_config(self._read(CONFIG), origin=self / CONFIG)
+
+    def write_config(self, config: Config) -> None:
+        settings = {"format_version": FORMAT_VERSION, **config.model_dump(mode="json")}
+        settings["data"] = config.data.model_dump(mode="json", exclude_defaults=True)
+        text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+        storage.write_bytes(self / CONFIG, text.encode())
+
+    def read_tokenizer(self) -> Tokenizer:
+        return Tokenizer.from_files(self._read, origin=self.path)
+
+    def write_tokenizer(self, tokenizer: Tokenizer) -> None:
+        for name, content in tokenizer.to_files().items():
+            storage.write_bytes(self / name, content)
+
+    def load(self, policy: str = "float32", exact: bool = False) -> Trained:
+        config, tokenizer = self.read_config(), self.read_tokenizer()
+        if exact:
+            config = load_config(config, {"decoding.beam_margin": None})
+        self._require(WEIGHTS)
+        model = build_model(config, tokenizer, policy)
+        self.read_weights(model)
+        return Trained(config, tokenizer, model)
+
+    def read_weights(self, model: Transformer | LanguageModel) -> None:
+        self._require(WEIGHTS)
+        arrays, variables = read_arrays(self / WEIGHTS), named_weights(model)
+        if unused := arrays.keys() - variables.keys():
+            raise UserError(
+                f"{self / WEIGHTS} holds {min(unused)}, which {CONFIG} has no place for; "
+                "restore the files that were saved together"
+            )
+        assign(variables, arrays, origin=self / WEIGHTS)
+
+    def _read(self, name: str) -> bytes:
+        self._require(name)
+        return storage.read_bytes(self / name)
+
+    def _require(self, name: str) -> None:
+        if not self.has(name):
+            raise UserError(
+                f"{self.path} is not a complete model directory: {name} is missing; "
+                "copy the whole folder, or run t2t-train again to finish it"
+            )

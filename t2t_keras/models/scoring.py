@@ -1,0 +1,34 @@
+"""How likely a model finds targets that it is given."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from t2t_keras.models.directory import Trained
+
+
+class Scored(NamedTuple):
+    log_probs: tf.Tensor  # [B, T]: of each target token, after those before it.
+    distributions: tf.Tensor  # [B, T, V]: of every token that could have stood there.
+    features: tf.Tensor  # [B, T, D]: what the output layer made those from.
+
+
+def score_targets(
+    trained: Trained,
+    target_ids: tf.Tensor,
+    source: Sequence[tf.Tensor] = (),
+    first: tf.Tensor | int = 0,
+) -> Scored:
+    """Scores `target_ids` [B, T] in one pass, from position `first` on.
+
+    They have no start token, and any padding on the right. A translator's `source` is its ids and
+    their mask, each [B, S].
+    """
+    _, tokenizer, model = trained
+    batch, length = tf.unstack(tf.shape(target_ids))
+    read = tf.concat([tf.fill([batch, 1], tokenizer.start_id), target_ids], axis=1)[:, :length]
+    features = model.features(*source, read)[:, first:]
+    distributions = tf.nn.log_softmax(model.embedding.logits(features))
+    log_probs = tf.gather(distributions, target_ids[:, first:], batch_dims=2)
+    return Scored(log_probs, distributions, features)

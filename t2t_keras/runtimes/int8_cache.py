@@ -1,0 +1,130 @@
+"""A model directory's int8 conversion, made once and kept in the user's cache folder."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from t2t_keras.console import log
+from t2t_keras.errors import UserError
+from t2t_keras.files.formats import CONFIG, CONVERSION_REFUSED, TFLITE_MODEL, WEIGHTS
+from t2t_keras.files.locks import LockedError, locked
+
+_FAILURE = "failure"  # Why the last conversion failed.
+_LOCK = "lock"
+_CHECKSUM = "checksum"  # Written last, so that a conversion cut short is not trusted.
+_KEPT = 8  # Conversions. The one used longest ago goes first.
+
+
+class ConversionError(UserError):
+    """The converter failed, though the model may be sound."""
+
+
+@contextlib.contextmanager
+def converted(model_dir: str, exact: bool, retry: bool = True) -> Iterator[Path]:
+    """The model's `.tflite` file, beside its tokenizer and manifest. Read them while inside.
+
+    Without `retry`, a conversion that has failed before fails again at once.
+    """
+    key = _digest(Path(model_dir), exact)
+    with contextlib.ExitStack() as held:
+        kept = _locked_entry(key, held) if key else None
+        entry = kept or Path(held.enter_context(tempfile.TemporaryDirectory()))
+        folder = entry / "export"
+        if not _is_whole(folder):
+            if not retry and (entry / _FAILURE).exists():
+                cause = (entry / _FAILURE).read_text("utf-8", "replace")
+                raise ConversionError(f"{cause} (an earlier try; --precision=int8 tries again)")
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                _convert(model_dir, folder, exact)
+            except ConversionError as error:
+                with contextlib.suppress(OSError):
+                    (entry / _FAILURE).write_text(str(error), "utf-8")
+                raise
+            if kept and key == _digest(Path(model_dir), exact):  # Training may have saved since.
+                with contextlib.suppress(OSError):
+                    (entry / _FAILURE).unlink(missing_ok=True)
+                    (folder / _CHECKSUM).write_bytes(_checksum(folder))
+                    _remove_oldest(entry.parent)
+        yield folder / TFLITE_MODEL
+
+
+def _locked_entry(key: str, held: contextlib.ExitStack) -> Path | None:
+    """Workers that start together wait here, so that only the first converts."""
+    cache = os.path.expanduser(Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "t2t-keras"))
+    entry = Path(cache, key)
+    try:
+        if cache.startswith("~"):
+            raise FileNotFoundError(0, "there is no home folder")
+        entry.mkdir(parents=True, exist_ok=True)
+        if os.access(entry, os.W_OK) or not _is_whole(entry / "export"):  # Read-only needs no lock.
+            held.enter_context(locked(str(entry / _LOCK), wait=True))
+            os.utime(entry)
+    except OSError as error:
+        log.warning(f"cannot keep a conversion in {cache}: {error.strerror}; set XDG_CACHE_HOME")
+        return None
+    return entry
+
+
+def _remove_oldest(cache: Path) -> None:
+    for entry in sorted(cache.iterdir(), key=os.path.getmtime)[:-_KEPT]:
+        # One that is in use stays.
+        with contextlib.suppress(OSError, LockedError), locked(str(entry / _LOCK), wait=False):
+            shutil.rmtree(entry)
+
+
+def _convert(model_dir: str, folder: Path, exact: bool) -> None:
+    """In a process of its own, which takes TensorFlow and the converter's memory with it."""
+    log.info(f"Converting {model_dir} to int8, which takes about a minute and is done once")
+    arguments = ["-m", "t2t_keras.runtimes.int8_worker", model_dir, str(folder), *["exact"] * exact]
+    result = subprocess.run(
+        [sys.executable, "-P", *arguments],  # -P: nothing is imported from the working folder.
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if result.returncode == CONVERSION_REFUSED:
+        raise ConversionError(result.stdout.strip())
+    if result.returncode:
+        cause = result.stderr.strip().rpartition("\n")[2] or "it may have run out of memory"
+        raise ConversionError(f"cannot convert {model_dir} ({cause:.200}); use --precision=float32")
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return (folder / _CHECKSUM).read_bytes() == _checksum(folder)
+    except OSError:
+        return False
+
+
+def _checksum(folder: Path) -> bytes:
+    files = sorted(set(folder.iterdir()) - {folder / _CHECKSUM})
+    return repr([zlib.crc32(file.read_bytes()) for file in files]).encode()
+
+
+def _digest(model_dir: Path, exact: bool) -> str | None:
+    """Of all that a conversion depends on, this package's code included. None if it is not local.
+
+    The archive lists a checksum for each array, so the weights themselves need not be read.
+    """
+    digest = hashlib.sha256(bytes([exact]))
+    try:
+        with zipfile.ZipFile(model_dir / WEIGHTS) as weights:
+            digest.update(repr([(each.filename, each.CRC) for each in weights.filelist]).encode())
+        code = sorted(Path(__file__).parents[1].rglob("*.py"))
+        tokenizer = [model_dir / "tokenizer.json", *sorted(model_dir.glob("*.model"))]
+        for file in (model_dir / CONFIG, *tokenizer, *code):
+            digest.update(file.read_bytes())
+    except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile):
+        return None  # If it is damaged, the converter will say how.
+    return digest.hexdigest()[:32]

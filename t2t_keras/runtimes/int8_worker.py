@@ -1,0 +1,61 @@
+"""The process that `int8_cache` starts: MODEL_DIR OUTPUT [exact]."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from t2t_keras.backends import startup
+from t2t_keras.backends.process import claim_process
+from t2t_keras.errors import UserError
+from t2t_keras.files.formats import CONVERSION_REFUSED, MANIFEST, TFLITE_MODEL
+from t2t_keras.text.inputs import SAMPLES
+from t2t_keras.translation.batches import Search
+from t2t_keras.translation.engines import litert_pipeline
+from t2t_keras.translation.options import SearchOptions
+
+
+def _convert(model_dir: str, output: Path, exact: bool) -> None:
+    startup.import_tensorflow()
+    from t2t_keras.export.manifest import manifest_of
+    from t2t_keras.export.tflite import convert
+    from t2t_keras.generation.tflite import methods
+    from t2t_keras.models.directory import ModelDirectory
+    from t2t_keras.translation.tflite import open_methods
+
+    trained = ModelDirectory(model_dir).load(exact=exact)
+    translates = not trained.config.model.is_language_model
+    content = convert(trained, (open_methods if translates else methods)(trained), "int8")
+    manifest = manifest_of(trained, "int8")
+    if translates:
+        search = litert_pipeline(content, manifest, trained.tokenizer, threads=1).searcher.search
+        manifest["drift"] = _drift(trained, search, list(SAMPLES))
+    output.mkdir()
+    files = {MANIFEST: json.dumps(manifest).encode(), TFLITE_MODEL: content}
+    for name, data in {**trained.tokenizer.to_files(), **files}.items():
+        (output / name).write_bytes(data)
+
+
+def _drift(trained: Any, search: Search, texts: list[str]) -> float:
+    """How far rounding moves the log-probability of what the int8 model writes, for each token."""
+    from t2t_keras.models.scoring import score_targets
+
+    greedy = SearchOptions(beam_size=1, n_best=1, length_penalty=0.0, max_length=32)
+    gaps, tokens = 0.0, 0
+    for ids in trained.tokenizer.encode_sources(texts):
+        source = np.array([ids], np.int32)
+        targets, scores = search(source, greedy)
+        exact = score_targets(trained, targets[0], (source, source >= 0)).log_probs.numpy()
+        gaps, tokens = gaps + abs(float(exact.sum() - scores[0, 0])), tokens + exact.size
+    return gaps / tokens
+
+
+if __name__ == "__main__":
+    claim_process()
+    try:
+        _convert(sys.argv[1], Path(sys.argv[2]), exact="exact" in sys.argv[3:])
+    except UserError as error:
+        print(error)
+        sys.exit(CONVERSION_REFUSED)

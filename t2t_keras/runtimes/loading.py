@@ -1,0 +1,176 @@
+"""`load` and `load_generator`, and the engines that run each kind of model."""
+
+import functools
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from t2t_keras.backends import startup
+from t2t_keras.backends.predict import Predict
+from t2t_keras.console import log
+from t2t_keras.errors import UserError
+from t2t_keras.files.formats import MANIFEST, WEIGHTS, read_manifest
+from t2t_keras.generation import engines as generation
+from t2t_keras.generation.api import Generator
+from t2t_keras.runtimes.int8_cache import ConversionError, converted
+from t2t_keras.runtimes.location import Location, locate
+from t2t_keras.text.tokenizer import Tokenizer
+from t2t_keras.translation import engines as translation
+from t2t_keras.translation.api import Translator
+from t2t_keras.translation.batches import BATCH_SIZE, batches_at_once
+
+if TYPE_CHECKING:
+    from t2t_keras.models.directory import Trained
+
+_MAX_BATCH_SIZE = 4096
+_MAX_THREADS = 1024
+# The sizes of weights for which `auto` is int8. Below them TensorFlow finishes most jobs before a
+# conversion would, and above them the converter's float32 file would pass TFLite's 2 GB.
+_INT8_BYTES = range(40_000_000, 1_800_000_000)
+_MOST_DRIFT = 0.1  # In log-probability for each token, between int8 and float32.
+_Engine = TypeVar("_Engine")
+
+# What needs TensorFlow is imported when it is used, since LiteRT and Serving run without it.
+
+
+def load(
+    model: str | os.PathLike[str],
+    *,
+    precision: str = "auto",
+    batch_size: int = BATCH_SIZE,
+    timeout: float = 60.0,
+    threads: int | None = None,
+    exact: bool = False,
+) -> Translator:
+    """Opens a model to translate with.
+
+    Args:
+        model: A model directory, an exported SavedModel or the folder of its versions, a TFLite
+            export, or a URL such as `http://localhost:8501/v1/models/translator`.
+        precision: `float32`, `bfloat16` or `int8` for a model directory. `auto` picks one and
+            says which. An export has the precision that it was made with.
+        batch_size: The most sentences searched together, or texts sent in one request.
+        timeout: Seconds to wait for each answer from a server.
+        threads: How many cores to use. Unset, all.
+        exact: Turns off the pruning and shortlist that `decoding.beam_margin` turns on.
+    """
+    if not 1 <= batch_size <= _MAX_BATCH_SIZE:
+        raise UserError(f"batch_size={batch_size} should be from 1 to {_MAX_BATCH_SIZE}")
+    _check_threads(threads)
+    location = locate(model, precision, language_model=False, exact=exact)
+    if location.kind in ("url", "saved_model"):
+        workers = 1 if location.kind == "url" else batches_at_once(threads)
+        predict = _predict(location, timeout, threads)
+        return Translator(translation.ExportedEngine(predict, batch_size, workers))
+
+    in_litert = functools.partial(
+        translation.litert_pipeline, batch_size=batch_size, threads=threads
+    )
+    if location.kind == "tflite" or precision == "int8":
+        return Translator(_in_litert(location, in_litert, exact)[0])
+    if precision == "auto" and _suits_int8(location):
+        try:
+            engine, manifest = _in_litert(location, in_litert, exact, retry=False)
+            if manifest["drift"] <= _MOST_DRIFT:
+                log.info("Translating in int8, with LiteRT")
+                return Translator(engine)
+            log.info("In int8 this model's scores drift too far")
+        except ConversionError as error:
+            log.warning(str(error))
+    trained = _trained(location, precision, threads, exact)
+    from t2t_keras.translation.decoding import local_pipeline
+
+    if precision == "auto":
+        log.info("Translating in float32, with TensorFlow")
+    return Translator(local_pipeline(trained, batch_size, threads=threads))
+
+
+def load_generator(
+    model: str | os.PathLike[str],
+    *,
+    precision: str = "auto",
+    timeout: float = 60.0,
+    threads: int | None = None,
+) -> Generator:
+    """Opens a language model. The arguments are those of `load`, but `auto` is always float32."""
+    _check_threads(threads)
+    location = locate(model, precision, language_model=True)
+    if location.kind in ("url", "saved_model"):
+        return Generator(generation.ExportedEngine(_predict(location, timeout, threads)))
+    if location.kind == "tflite" or precision == "int8":
+        engine = functools.partial(generation.litert_pipeline, threads=threads)
+        return Generator(_in_litert(location, engine)[0])
+    trained = _trained(location, precision, threads)
+    from t2t_keras.generation.decoding import Functions
+
+    return Generator(Functions(trained).pipeline())
+
+
+def _check_threads(threads: int | None) -> None:
+    if threads is not None and not 1 <= threads <= _MAX_THREADS:
+        raise UserError(f"threads={threads} should be from 1 to {_MAX_THREADS}")
+
+
+def _suits_int8(location: Location) -> bool:
+    weights = Path(location.name, WEIGHTS)
+    if not weights.is_file() or weights.stat().st_size not in _INT8_BYTES:
+        return False
+    has_driver = shutil.which("nvidia-smi") is not None  # Without one, TensorFlow can stay unread.
+    return not (has_driver and startup.import_tensorflow().config.list_physical_devices("GPU"))
+
+
+def _predict(location: Location, timeout: float, threads: int | None) -> Predict:
+    if location.kind == "url":
+        from t2t_keras.runtimes.serving import serving_predict
+
+        return serving_predict(location.name, timeout)
+    startup.import_tensorflow(threads)
+    from t2t_keras.runtimes.saved_model import saved_model_predict
+
+    return saved_model_predict(location.name)
+
+
+def _trained(
+    location: Location,
+    precision: str,
+    threads: int | None,
+    exact: bool = False,
+) -> "Trained":
+    startup.import_tensorflow(threads)
+    from t2t_keras.models.directory import ModelDirectory
+
+    return ModelDirectory(location.name).load(
+        "bfloat16" if precision == "bfloat16" else "float32", exact
+    )
+
+
+def _in_litert(
+    location: Location,
+    engine: Callable[[bytes, Any, Tokenizer], _Engine],
+    exact: bool = False,
+    retry: bool = True,
+) -> tuple[_Engine, Any]:
+    """The engine and its manifest."""
+
+    def opened(file: Path) -> tuple[_Engine, Any]:
+        def read(name: str) -> bytes:
+            try:
+                return file.with_name(name).read_bytes()
+            except OSError:
+                raise UserError(
+                    f"cannot read {file.with_name(name)}; copy the whole export again"
+                ) from None
+
+        manifest = read_manifest(file.with_name(MANIFEST))
+        content, tokenizer = read(file.name), Tokenizer.from_files(read, origin=str(file.parent))
+        try:
+            return engine(content, manifest, tokenizer), manifest
+        except (ValueError, RuntimeError, KeyError):
+            raise UserError(f"{file} or its {MANIFEST} is damaged; copy the export again") from None
+
+    if location.kind == "tflite":
+        return opened(Path(location.name))
+    with converted(location.name, exact, retry) as file:
+        return opened(file)

@@ -1,0 +1,1 @@
+"""Rules for text, and the tokenizer. `graph` has their twins as TensorFlow ops."""

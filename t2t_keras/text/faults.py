@@ -1,0 +1,34 @@
+"""A bad row gets an `error` and no more, since Serving merges different clients' rows."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import tensorflow as tf
+
+from t2t_keras.text import graph as text_graph
+
+Fault: TypeAlias = tuple[tf.Tensor, str]  # Which rows have it, and its message.
+
+
+def text_faults(text: tf.Tensor, max_bytes: int) -> list[Fault]:
+    too_long = tf.strings.length(text) > max_bytes
+    return [
+        (too_long, f"text is over the limit of {max_bytes} bytes; send it in parts"),
+        (~text_graph.is_utf8(tf.where(too_long, "", text)), "text is not UTF-8; convert it"),
+    ]
+
+
+def range_fault(name: str, values: tf.Tensor, low: int, high: int) -> Fault:
+    return ~within(values, low, high), f"{name} should be from {low} to {high}"
+
+
+def within(values: tf.Tensor, low: Any, high: Any) -> tf.Tensor:
+    return (values >= low) & (values <= high)
+
+
+def first_fault(faults: Sequence[Fault]) -> tf.Tensor:
+    """For each row, the message of the first fault that it has, or an empty string."""
+    error = tf.constant("")
+    for has_it, message in reversed(faults):
+        error = tf.where(has_it, message, error)
+    return error

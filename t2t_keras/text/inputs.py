@@ -1,0 +1,25 @@
+"""What counts as a text that a model may be given."""
+
+from collections.abc import Iterable
+
+from t2t_keras.errors import UserError
+
+MAX_LINE_BYTES = 1_000_000
+# For an export to check itself with. They are made up, so that no line of the user's corpus ships.
+SAMPLES = ("A dog runs.", "Two people are talking in the street.", "½ café 😀")
+
+
+def check_texts(texts: Iterable[str], most_bytes: int | None = MAX_LINE_BYTES) -> list[str]:
+    if isinstance(texts, str | bytes):
+        raise UserError("expected a list of texts, not one text; write translate([text])")
+    texts = list(texts)
+    for number, text in enumerate(texts, start=1):
+        if not isinstance(text, str):
+            raise UserError(f"text {number} is {text!r:.80}; give strings")
+        try:
+            size = len(text.encode())
+        except UnicodeEncodeError:
+            raise UserError(f"text {number} holds a lone surrogate; decode it again") from None
+        if most_bytes and size > most_bytes:
+            raise UserError(f"text {number} is over {most_bytes:,} bytes; send it in parts")
+    return texts

@@ -1,0 +1,1 @@
+"""Everything before the first step: the inputs, the vocabulary and the store."""

@@ -1,0 +1,94 @@
+"""Turns `train`'s arguments into a config and inputs that suit each other."""
+
+import dataclasses
+import os
+from typing import Any
+
+from t2t_keras.config import Config, Corpus, load_config
+from t2t_keras.data.corpus import is_text
+from t2t_keras.errors import UserError
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.training.preparation.stored import Inputs
+
+
+def inputs_of(config: Config, data: Any, valid: Any, tokenizer_from: Any, init_from: Any) -> Inputs:
+    train = list(config.data.train) if data is None else _corpora(data)
+    if not train:
+        raise UserError(
+            "there is nothing to train on; give --source and --target, or --corpus, or --text"
+        )
+    if valid is not None:
+        valid = _corpora(valid)[0]
+    elif data is None or not config.data.train:  # A recipe's validation goes with its corpora.
+        valid = config.data.valid
+    for corpus in filter(None, (*train, valid)):
+        _check_kind(config, corpus)
+
+    if tokenizer_from and init_from:
+        raise UserError("--init_from brings its own tokenizer; leave out --tokenizer_from")
+    if not (tokenizer_from or init_from):
+        return Inputs(train, valid, None)
+    origin = ModelDirectory(tokenizer_from or init_from)
+    tokenizer = origin.read_tokenizer()
+    if origin.read_config().model.is_language_model != config.model.is_language_model:
+        raise UserError(
+            f"{origin.path} is another kind of model: a translator and a language model cannot "
+            "share a tokenizer; leave out --tokenizer_from"
+        )
+    return Inputs(train, valid, tokenizer, origin if init_from else None)
+
+
+def inherited(config: Config, origin: ModelDirectory) -> Config:
+    """`config` for fine-tuning: `origin`'s network, vocabulary, loss and search, by default."""
+    before, settings = origin.read_config(), config.model_dump(exclude_unset=True)
+    free = {"dropout"} if before.model.positions == "learned" else {"dropout", "max_length"}
+    for name, value in settings.get("model", {}).items():
+        if name not in free and value != (own := getattr(before.model, name)):
+            raise UserError(
+                f"the config has model.{name}={value} but {origin.path} has {own}; "
+                "use --config=finetune, which leaves the network as it is"
+            )
+    fresh = {"data": {}, "training": {"label_smoothing": before.training.label_smoothing}}
+    fresh["decoding"] = before.decoding.model_dump(exclude={"length_ratio"})
+    kept = Config.model_validate({**before.model_dump(), **fresh})
+    return load_config(kept, {**settings, "tokenizer": {}})
+
+
+def with_tfds_validation(inputs: Inputs) -> Inputs:
+    corpus = inputs.train[0] if inputs.valid is None else inputs.valid
+    if not (isinstance(corpus, Corpus) and corpus.tfds) or (inputs.valid and corpus.split):
+        return inputs
+    from t2t_keras.data.tfds import validation_of  # It takes seconds to import.
+
+    return dataclasses.replace(inputs, valid=validation_of(corpus))
+
+
+def with_corpora(config: Config, inputs: Inputs) -> Config:
+    """`config` with a record of the files that the run reads."""
+    train = tuple(each for each in inputs.train if isinstance(each, Corpus))
+    valid = inputs.valid if isinstance(inputs.valid, Corpus) else None
+    data = config.data.model_copy(update={"train": train, "valid": valid})
+    return config.model_copy(update={"data": data})
+
+
+def _corpora(data: Any) -> list[Any]:
+    if isinstance(data, str | os.PathLike):
+        raise UserError(
+            f"{data!s:.80} is a path; write Corpus(source=..., target=...) or Corpus(text=...) "
+            "around it, or put a text in a list"
+        )
+    items: list[Any] = [data] if isinstance(data, Corpus) else list(data)
+    return items if items and all(isinstance(item, Corpus) for item in items) else [items]
+
+
+def _check_kind(config: Config, corpus: Any) -> None:
+    if config.model.is_language_model and not is_text(corpus):
+        raise UserError(
+            "the config is a language model's, which learns from --text and --valid_text; "
+            "for sentence pairs, use a translator's, such as --config=tiny"
+        )
+    if is_text(corpus) and not config.model.is_language_model:
+        raise UserError(
+            "the config is a translator's, which learns from (source, target) pairs; "
+            "for plain text, use a language model's, such as --config=lm_tiny"
+        )

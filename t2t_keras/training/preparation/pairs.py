@@ -1,0 +1,97 @@
+"""A translator's set-up: its validation pairs, its vocabulary and its store."""
+
+import itertools
+from collections.abc import Sequence
+
+from t2t_keras.config import Config
+from t2t_keras.console import log
+from t2t_keras.data.corpus import Pair, Pairs, name_of, read_pairs
+from t2t_keras.data.encoding import EncodedCorpus
+from t2t_keras.data.report import report
+from t2t_keras.data.store import Store, write_store
+from t2t_keras.data.survey import held_out, sample_pairs
+from t2t_keras.data.vocabulary import learn_tokenizer
+from t2t_keras.errors import DamagedFileError, NoPairsError, UserError
+from t2t_keras.files import storage
+from t2t_keras.files.formats import DATA
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.text.sentences import normalize
+from t2t_keras.text.tokenizer import Tokenizer
+
+_VALID = (f"{DATA}/valid.source", f"{DATA}/valid.target")
+
+
+def prepare_pairs(
+    directory: ModelDirectory,
+    config: Config,
+    train: Sequence[Pairs],
+    given_valid: Pairs | None,
+    tokenizer: Tokenizer | None,
+) -> None:
+    valid = [] if given_valid is None else _validation_pairs(given_valid)
+    size, seed = config.tokenizer.sample_pairs, config.training.seed
+    samples, counts = zip(*(sample_pairs(each, size, seed) for each in train), strict=True)
+    if given_valid is None:
+        valid = held_out(samples[0], counts[0])
+
+    directory.write_config(config)
+    tokenizer = tokenizer or _learn(samples, counts, valid, config)
+    del samples
+    directory.write_tokenizer(tokenizer)
+    for side, name in enumerate(_VALID):
+        storage.write_bytes(directory / name, "".join(f"{pair[side]}\n" for pair in valid).encode())
+
+    encoded = [
+        EncodedCorpus(each, tokenizer, config.model.max_length, valid, exclude=given_valid is None)
+        for each in train
+    ]
+    write_store(directory / DATA, encoded, tokenizer.vocab_size)
+    _report(directory, encoded)
+    if given_valid is None and valid:
+        log.info(f"Held out {len(valid):,} pairs to validate on: {directory / _VALID[0]}, .target")
+
+
+def read_valid_pairs(directory: ModelDirectory) -> list[Pair]:
+    files = [storage.read_bytes(directory / name) for name in _VALID]
+    try:
+        return list(zip(*(content.decode().splitlines() for content in files), strict=True))
+    except ValueError:
+        raise DamagedFileError(f"{directory / _VALID[0]} or .target") from None
+
+
+def _validation_pairs(corpus: Pairs) -> list[Pair]:
+    pairs = [(normalize(source), normalize(target)) for source, target in read_pairs(corpus)]
+    if not any(map(all, pairs)):
+        raise NoPairsError(name_of(corpus))
+    return [pair for pair in pairs if all(pair)]
+
+
+def _learn(
+    samples: Sequence[list[Pair]], counts: Sequence[int], valid: list[Pair], config: Config
+) -> Tokenizer:
+    """A vocabulary from each corpus in proportion to its size, and from no validation pair."""
+    share = min(1, config.tokenizer.sample_pairs / sum(counts))
+    drawn = [
+        pair
+        for sample, count in zip(samples, counts, strict=True)
+        for pair in sample[: max(1, round(count * share))]
+    ]
+    unseen = set(valid)
+    drawn = [pair for pair in drawn if pair not in unseen] or drawn
+    tokenizer = learn_tokenizer(list(itertools.chain.from_iterable(drawn)), config.tokenizer)
+    log.info(f"Learnt a vocabulary of {tokenizer.vocab_size:,} pieces from {len(drawn):,} pairs")
+    return tokenizer
+
+
+def _report(directory: ModelDirectory, encoded: list[EncodedCorpus]) -> None:
+    for each in encoded:
+        if each.read == each.dropped.total():
+            reasons = " or ".join(each.dropped)
+            raise UserError(
+                f"{name_of(each.corpus)}: every pair was dropped ({reasons}); "
+                "put one sentence on each line, or raise model.max_length"
+            )
+    with Store(directory / DATA) as store:
+        ends = list(itertools.accumulate(store.corpus_sizes))
+        for each, start, end in zip(encoded, [0, *ends], ends, strict=False):
+            report(each, store.lengths[start:end])

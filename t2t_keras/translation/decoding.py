@@ -1,0 +1,89 @@
+"""The one place where a model meets search. Python, the SavedModel and TFLite all run this."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from t2t_keras.backends.process import cores
+from t2t_keras.config import Config
+from t2t_keras.models.directory import Trained
+from t2t_keras.models.stepping import CachedDecoder, OutputLayer
+from t2t_keras.search.beam import BeamSearch, Hypotheses, length_penalty
+from t2t_keras.search.state import Banning
+from t2t_keras.translation.batches import BATCH_SIZE, Searcher, batches_at_once
+from t2t_keras.translation.options import SearchOptions
+from t2t_keras.translation.pipeline import Pipeline
+
+SOURCE_IDS = tf.TensorSpec([None, None], tf.int32, name="source_ids")
+OPTIONS = SearchOptions(
+    beam_size=tf.TensorSpec([], tf.int32, name="beam_size"),
+    n_best=tf.TensorSpec([], tf.int32, name="n_best"),
+    length_penalty=tf.TensorSpec([], tf.float32, name="length_penalty"),
+    max_length=tf.TensorSpec([], tf.int32, name="max_length"),
+    length_bonus=tf.TensorSpec([], tf.float32, name="length_bonus"),
+)
+
+
+def up_to_end(ids: tf.Tensor, end_id: int) -> tf.Tensor:
+    """True at each row's tokens up to and with its first end token. The rest is padding."""
+    ends = tf.cast(tf.equal(ids, end_id), tf.int32)
+    return tf.equal(tf.cumsum(ends, axis=1, exclusive=True), 0)
+
+
+def decode(
+    trained: Trained,
+    source_ids: tf.Tensor,
+    options: SearchOptions,
+    output_layer: OutputLayer | None = None,
+) -> Hypotheses:
+    """The best translations of `source_ids` [B, S]."""
+    config, tokenizer, model = trained
+    source_mask = up_to_end(source_ids, tokenizer.end_id)
+    decoder = CachedDecoder.start(model, source_ids, source_mask, output_layer)
+    state = Banning.of(decoder, tokenizer.vocab_size, tokenizer.banned_ids, tokenizer.end_id)
+    search = BeamSearch(
+        tokenizer.pad_id,
+        tokenizer.start_id,
+        tokenizer.end_id,
+        options.beam_size,
+        options.n_best,
+        options.length_penalty + options.length_bonus,
+        config.decoding.beam_margin,
+    )
+    best = search(state, tf.minimum(_limits(config, source_mask), options.max_length))
+    return best._replace(scores=best.scores * length_penalty(best.lengths, options.length_bonus))
+
+
+def _limits(config: Config, source_mask: tf.Tensor) -> tf.Tensor:
+    """The most tokens [B] that the model may write for each source."""
+    lengths = tf.reduce_sum(tf.cast(source_mask, tf.float32), axis=1)
+    limits = tf.cast(lengths * config.decoding.most_growth, tf.int32) + config.decoding.extra_length
+    is_bounded = config.model.positions == "learned"
+    return tf.minimum(limits, config.model.max_length) if is_bounded else limits
+
+
+def decoding_function(trained: Trained, output_layer: OutputLayer | None = None) -> Any:
+    """`decode` as one `tf.function`, traced once for all shapes and options."""
+    function = tf.function(
+        lambda source_ids, options: decode(trained, source_ids, options, output_layer),
+        input_signature=[SOURCE_IDS, OPTIONS],
+        autograph=False,
+    )
+    function.get_concrete_function()  # Now, not in whichever threads call first.
+    return function
+
+
+def local_pipeline(
+    trained: Trained, batch_size: int = BATCH_SIZE, function: Any = None, threads: int | None = None
+) -> Pipeline:
+    """Text to text in this process. `function` is a `decoding_function` that is already traced."""
+    config, function = trained.config, function or decoding_function(trained)
+    one_thread_an_op = tf.config.threading.get_intra_op_parallelism_threads() == 1  # By training.
+    workers = cores() if one_thread_an_op and not threads else batches_at_once(threads)
+
+    def search(source_ids: Any, options: SearchOptions) -> tuple[Any, Any]:
+        best = function(source_ids, options)
+        return best.ids.numpy(), best.scores.numpy()
+
+    searcher = Searcher(search, trained.tokenizer.pad_id, batch_size, workers)
+    return Pipeline(trained.tokenizer, searcher, config.decoding, config.model.max_length)

@@ -1,0 +1,105 @@
+"""Translating with an export: in LiteRT, or through a SavedModel's signatures."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from t2t_keras.backends.litert import MOST_INTERPRETERS, Interpreters
+from t2t_keras.backends.predict import Predict
+from t2t_keras.backends.process import cores
+from t2t_keras.config import DecodingConfig
+from t2t_keras.errors import UserError
+from t2t_keras.text.tokenizer import Tokenizer
+from t2t_keras.translation.api import Answer, Translation
+from t2t_keras.translation.batches import BATCH_SIZE, Searcher, in_batches
+from t2t_keras.translation.options import Request, SearchOptions
+from t2t_keras.translation.pipeline import Pipeline
+
+# LiteRT copies the keys and values at every step, which is cheap only while they fit the
+# processor's cache. For a model of this size, that is a batch of this many source tokens.
+_MODEL_BYTES, _BATCH_TOKENS = 60e6, 300
+
+
+def litert_pipeline(
+    model: bytes,
+    manifest: Mapping[str, Any],
+    tokenizer: Tokenizer,
+    batch_size: int = BATCH_SIZE,
+    threads: int | None = None,
+) -> Pipeline:
+    """Text to text with one batch on each core, or with all cores on a lone batch."""
+    threads, decoding = threads or cores(), DecodingConfig(**manifest["decoding"])
+    workers = min(threads, MOST_INTERPRETERS)
+    together = Interpreters(model, workers, size=1)
+    apart = Interpreters(model, threads // workers, size=workers) if workers > 1 else together
+    is_fixed = "search" not in together.signatures()
+
+    def search(source_ids: Any, options: SearchOptions, pool: Interpreters = apart) -> Any:
+        if is_fixed:
+            found = pool.call("translate", source_ids=source_ids)
+            return found["target_ids"][:, None], found["score"][:, None]
+        inputs = {
+            name: np.float32(value) if isinstance(value, float) else np.int32(value)
+            for name, value in options._asdict().items()
+        }
+        found = pool.call("search", source_ids=source_ids, **inputs)
+        return found["ids"], found["scores"]
+
+    def lone_search(source_ids: Any, options: SearchOptions) -> Any:
+        return search(source_ids, options, apart if together.are_busy else together)
+
+    batch_tokens = int(_BATCH_TOKENS * max(1, (_MODEL_BYTES / len(model)) ** 0.5))
+    searcher = Searcher(search, tokenizer.pad_id, batch_size, workers, lone_search, batch_tokens)
+    kind = _FixedPipeline if is_fixed else Pipeline
+    return kind(tokenizer, searcher, decoding, manifest["max_source_length"])
+
+
+class _FixedPipeline(Pipeline):
+    """Around a search that can only do what it was exported with."""
+
+    def __call__(self, texts: list[str], request: Request) -> list[Answer]:
+        own, asked = (SearchOptions.of(each, self.decoding) for each in (Request(), request))
+        if asked._replace(length_bonus=own.length_bonus) != own:
+            raise UserError(
+                f"a TFLite model's search is fixed: beam size {own.beam_size}, length "
+                f"penalty {own.length_penalty}, one translation; for others, export "
+                "again or use the model directory in float32"
+            )
+        return super().__call__(texts, request)
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportedEngine:
+    """Calls a SavedModel, wherever it runs."""
+
+    predict: Predict
+    batch_size: int
+    workers: int = 1
+
+    def __call__(self, texts: list[str], request: Request) -> list[Answer]:
+        options = {name: -1 if value is None else value for name, value in request}
+        options["length_penalty"] = float(options["length_penalty"])
+
+        def translated(rows: Sequence[int]) -> list[Answer]:
+            inputs = {name: [value] * len(rows) for name, value in options.items()}
+            inputs["text"] = [texts[row] for row in rows]
+            outputs = self.predict("translate_with_options", inputs)
+            return [
+                _answer({name: outputs[name][index] for name in outputs}, texts[row])
+                for index, row in enumerate(rows)
+            ]
+
+        waiting = sorted(range(len(texts)), key=lambda row: len(texts[row]), reverse=True)
+        size = self.batch_size
+        batches = [waiting[start : start + size] for start in range(0, len(texts), size)]
+        return in_batches(translated, batches, self.workers)
+
+
+def _answer(output: Mapping[str, Any], text: str) -> Answer:
+    if output["error"]:
+        raise UserError(f"cannot translate {text[:40]!r}: {output['error']}")
+    ranked = list(map(Translation, output["translations"], output["scores"]))[: output["count"]]
+    reasons = output.get("review", "").split(",")  # Exports before format 3 have none.
+    return Answer(ranked, output["was_cut"], tuple(filter(None, reasons)))

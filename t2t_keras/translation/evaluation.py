@@ -1,0 +1,125 @@
+"""BLEU and chrF, by sacreBLEU."""
+
+import dataclasses
+import unicodedata
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import regex
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.significance import PairedTest
+
+from t2t_keras.data.corpus import Pairs, read_pairs
+from t2t_keras.errors import UserError
+from t2t_keras.translation.api import Translator
+
+
+@dataclasses.dataclass(frozen=True)
+class Scores:
+    """Cased, detokenised scores from 0 to 100. `signature` is BLEU's, to quote beside it."""
+
+    bleu: float
+    chrf: float
+    signature: str
+    chrf_signature: str
+    sentences: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    """Two systems' BLEU, each ± its 95% confidence interval, by sacreBLEU's paired bootstrap.
+
+    `p_value` is how often chance alone would set them this far apart.
+    """
+
+    scores: Scores
+    interval: float
+    baseline: Scores
+    baseline_interval: float
+    p_value: float
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value < 0.05
+
+
+def evaluate(translator: Translator | Sequence[str], data: Pairs, **options: Any) -> Scores:
+    """Scores a translator on `data`, leaving out pairs with a blank side.
+
+    `options` go to `translate`. In place of a translator, give any system's line for each pair.
+    """
+    return score(*_lines([translator], data, options))
+
+
+def compare(
+    translator: Translator | Sequence[str],
+    baseline: Translator | Sequence[str],
+    data: Pairs,
+    **options: Any,
+) -> Comparison:
+    """Whether two systems' BLEU differs by more than chance. Both are given as to `evaluate`."""
+    own, other, references = _lines([translator, baseline], data, options)
+    scores, baseline_scores = score(own, references), score(other, references)
+    systems = [("baseline", _composed(other)), ("model", _composed(own))]
+    test = PairedTest(systems, {"BLEU": _bleu(references)}, [_composed(references)], test_type="bs")
+    before, after = test()[1]["BLEU"]
+    # sacreBLEU counts resamples that are strictly further apart, and so calls a tie significant.
+    p_value = 1.0 if scores.bleu == baseline_scores.bleu else float(after.p_value)
+    return Comparison(scores, float(after.ci), baseline_scores, float(before.ci), p_value)
+
+
+def score(hypotheses: Sequence[str], references: Sequence[str]) -> Scores:
+    hypotheses, references = _composed(hypotheses), _composed(references)
+    bleu, chrf = _bleu(references), CHRF()
+    return Scores(
+        bleu=bleu.corpus_score(hypotheses, [references]).score,
+        chrf=chrf.corpus_score(hypotheses, [references]).score,
+        signature=str(bleu.get_signature()),
+        chrf_signature=str(chrf.get_signature()),
+        sentences=len(references),
+    )
+
+
+def _lines(
+    systems: list[Translator | Sequence[str]], data: Pairs, options: dict[str, Any]
+) -> list[list[str]]:
+    """Each system's translations of the pairs that have both sides, and then the references."""
+    pairs = list(read_pairs(data))
+    kept = [index for index, pair in enumerate(pairs) if all(side.strip() for side in pair)]
+    if not kept:
+        raise UserError("no pair has text on both sides, so there is nothing to score")
+    if len(kept) < len(pairs):
+        warnings.warn(
+            f"left out {len(pairs) - len(kept):,} pair(s) with a blank side", stacklevel=3
+        )
+
+    def lines_of(system: Translator | Sequence[str]) -> list[str]:
+        if isinstance(system, Translator):
+            return system.translate([pairs[index][0] for index in kept], **options)
+        if len(system) < len(pairs) or any(line.strip() for line in system[len(pairs) :]):
+            raise UserError(
+                f"there are {len(system)} hypotheses for the {len(pairs)} pairs; "
+                "give one line for each pair"
+            )
+        return [system[index] for index in kept]
+
+    return [*map(lines_of, systems), [pairs[index][1] for index in kept]]
+
+
+def _composed(texts: Sequence[str]) -> list[str]:
+    """In NFC, so that it does not matter how a file spells its accents."""
+    return [unicodedata.normalize("NFC", text) for text in texts]
+
+
+def _bleu(references: Sequence[str]) -> BLEU:
+    return BLEU(tokenize=_tokenizer_for(references), force=True)
+
+
+def _tokenizer_for(references: Sequence[str]) -> str:
+    """The default splits at spaces, which Chinese, Japanese and Thai do not write."""
+    text = "".join(references)
+    letters = len(regex.findall(r"\p{L}", text))
+    if len(regex.findall(r"[\p{Hiragana}\p{Katakana}\p{Thai}]", text)) > letters / 5:
+        return "char"
+    return "zh" if len(regex.findall(r"\p{Han}", text)) > letters / 3 else "13a"

@@ -1,0 +1,41 @@
+"""What a caller asks for, and what that makes of a model's own settings for search."""
+
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import Field
+
+from t2t_keras.config import DecodingConfig
+from t2t_keras.config.schema import MAX_LENGTH, BeamSize, LengthPenalty, Section
+from t2t_keras.errors import UserError
+
+
+class Request(Section):
+    """A caller's choices. None leaves one to the model."""
+
+    n_best: BeamSize = 1
+    beam_size: BeamSize | None = None
+    length_penalty: LengthPenalty | None = None
+    max_length: Annotated[int, Field(ge=1, le=MAX_LENGTH)] | None = None
+    split_sentences: bool = True
+
+
+class SearchOptions(NamedTuple):
+    """Numbers in Python, and tensors in a graph."""
+
+    beam_size: Any
+    n_best: Any
+    length_penalty: Any
+    max_length: Any
+    length_bonus: Any = 0.0  # Ranking adds it to `length_penalty`.
+
+    @classmethod
+    def of(cls, request: Request, own: DecodingConfig) -> Self:
+        beam_size, penalty = request.beam_size or own.beam_size, request.length_penalty
+        if request.n_best > beam_size:
+            raise UserError(
+                f"n_best={request.n_best} is more than the beam size, {beam_size}; raise beam_size"
+            )
+        has_bonus = penalty is None and request.n_best == 1 and own.beam_margin
+        bonus = own.pruning_bonus if has_bonus and own.length_penalty else 0.0
+        penalty = own.length_penalty if penalty is None else penalty
+        return cls(beam_size, request.n_best, penalty, request.max_length or MAX_LENGTH, bonus)
