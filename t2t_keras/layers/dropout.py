@@ -1,6 +1,5 @@
 """Dropout whose mask is a function of a key, so that a resumed run draws the same masks."""
 
-import contextlib
 from typing import Any
 
 import keras
@@ -9,6 +8,7 @@ from keras import ops
 from t2t_keras.layers.base import Shape, Tensor, serializable
 
 _BRANCHES = 251
+_INT32 = -(2**31), 2**31 - 1
 
 
 def fold(key: Tensor | None, branch: int) -> Tensor | None:
@@ -39,13 +39,15 @@ class Dropout(keras.layers.Layer):
         return x * (ops.cast(kept, x.dtype) * (1 / (1 - self.rate)))
 
     def _random_words(self, shape: Any, key: Tensor | None) -> Tensor:
-        """`keras.random` takes no tensor as a seed, so `key` replaces the generator's state."""
-        state, scope = self.seed_generator.state, contextlib.nullcontext()
-        if key is not None:
-            mapping = [(state, ops.cast(key, state.dtype))]
-            scope = keras.StatelessScope(mapping, initialize_variables=False)
-        with scope:
-            return keras.random.randint(shape, -(2**31), 2**31 - 1, seed=self.seed_generator)
+        if key is None:
+            return keras.random.randint(shape, *_INT32, seed=self.seed_generator)
+        # `keras.random` takes no tensor as a seed.
+        if keras.backend.backend() == "tensorflow":
+            import tensorflow as tf
+
+            return tf.random.stateless_uniform(shape, key, *_INT32, dtype=tf.int32)
+        with keras.StatelessScope([(self.seed_generator.state, key)], initialize_variables=False):
+            return self._random_words(shape, None)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape

@@ -43,3 +43,10 @@ def test_every_place_in_every_shard_has_its_own_key(monkeypatch):
     for shard in range(4):
         model.features(ids, ids > 0, ids, key=tf.constant([7, shard]), training=True)
     assert len({int(key[1]) for key in keys}) == len(keys) == 4 * (2 + 6 * 2 + 6 * 3)
+
+
+@pytest.mark.parametrize("key", [[7, 0], [-(2**31) + 5, 2**31 - 1]])
+def test_a_mask_is_tensorflows_stateless_draw_as_resumed_runs_expect(key):
+    words = tf.random.stateless_uniform([4, 100, 51], key, -(2**31), 2**31 - 1, tf.int32)
+    kept = words.numpy().view(np.int16)[..., :101] >= 0
+    assert np.array_equal(Dropout(0.5)(ONES, key=tf.constant(key), training=True) > 0, kept)
