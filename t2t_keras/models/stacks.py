@@ -139,7 +139,9 @@ class Decoder(_Stack):
         for n, block in enumerate(self.blocks, start=1):
             source = None if memory is None else block.cross_attention.remember(memory)
             views = SelfView(bias, layout), source and SourceView(source, memory_bias)
-            x, seen = block.forward(x, *views, key=fold(key, n), training=training)
+            # As a call names its ops. TensorFlow adds gradients up in the order of their names.
+            with keras.name_scope(block.name):
+                x, seen = block.forward(x, *views, key=fold(key, n), training=training)
             past.append(KeyValues(*map(layout.restored_keys, seen)))
         return self.norm(x), tuple(past)
 
