@@ -27,6 +27,7 @@ setup(
         "importlib_resources",  # tensorflow-datasets imports it without declaring it.
         "keras>=3.13,<3.17",  # We read its dense layers' kernels, and extend its attention.
         "flatbuffers",
+        "google-re2",
         "loky>=3.4",  # It counts cores within a container's quota.
         "lxml>=5",
         "matplotlib>=3.8",

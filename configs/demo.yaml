@@ -15,3 +15,4 @@ training:
   warmup_steps: 150
   validate_every: 400
   average_last: 1
+  stand_in_share: 0.0

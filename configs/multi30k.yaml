@@ -12,6 +12,7 @@ training:
   weight_decay: 0.1
   validate_every: 500
   average_last: 3
+  stand_in_share: 0.0
 decoding:
   beam_size: 5
   # Without a strong penalty the output is too short; without pruning, a strong one makes it run on.

@@ -18,5 +18,6 @@ training:
   warmup_steps: 500
   validate_every: 500
   average_last: 2
+  stand_in_share: 0.05
 decoding:
   length_penalty: 1.0

@@ -11,7 +11,7 @@ from t2t_keras.backends import startup as _startup
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.errors import UserError
 from t2t_keras.generation.api import Generator, TextScores
-from t2t_keras.translation.api import Translation, Translator
+from t2t_keras.translation.api import Reviewed, Translation, Translator
 
 if TYPE_CHECKING:
     from t2t_keras.export.publishing import export_model
@@ -29,6 +29,7 @@ __all__ = [
     "Config",
     "Corpus",
     "Generator",
+    "Reviewed",
     "Scores",
     "TextScores",
     "Translation",

@@ -3,6 +3,8 @@
 import socket
 import subprocess
 import sys
+import unicodedata
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +117,30 @@ def random_model_dir(path, like, changes):
     return directory
 
 
+def unreliable(tokenizer, source_ids, n_best):
+    """Ids [B, N, T] and scores, from a model that copies its source and often spoils it."""
+    from t2t_keras.translation.batches import padded
+
+    rows, scores = [], []
+    for row in np.asarray(source_ids).tolist():
+        ids = row[: row.index(tokenizer.end_id)]
+        random = np.random.default_rng(zlib.crc32(repr(ids).encode()))
+        for rank in range(n_best):
+            at, end = random.integers(len(ids) + 1), [tokenizer.end_id]
+            noise = random.integers(4, tokenizer.vocab_size, 3).tolist()
+            ways = [ids + end] * 3 + [ids[at:] + ids[:at] + end, ids[:at] + end, ids * 2 + end]
+            ways += [ids[:at] + noise + ids[at:] + end, ids + ids[-3:] * 12 + noise]
+            rows.append(ways[random.integers(len(ways))])
+            scores.append(-1 - rank - random.random())
+    shape = (len(source_ids), n_best)
+    lengths = np.reshape(list(map(len, rows)), shape).astype(np.int32)
+    return (
+        padded(rows, tokenizer.pad_id).reshape(*shape, -1),
+        lengths,
+        np.float32(scores).reshape(shape),
+    )
+
+
 def stored_weights(model_dir):
     with np.load(Path(model_dir) / "weights.npz") as arrays:
         return dict(arrays)
@@ -163,3 +189,28 @@ _FRAGMENTS = [
     *"\n\t\u2028",
 ]
 PARAGRAPHS = st.lists(st.sampled_from(_FRAGMENTS), max_size=25).map("".join)
+
+# What people really translate, in bits that join into more of it.
+PLACEHOLDERS = ["%s", "%(name)s", "%1$d", "%@", "{name}", "{0}", "{{user}}", "${HOME}"]
+LITERALS = [
+    *PLACEHOLDERS,
+    "https://a.org/b?c=1",
+    "me@a.org",
+    r"C:\Temp\~x",
+    "`ls -l`",
+    "Győr",
+    "李明",
+]
+_BITS = [
+    *LITERALS,
+    *["<b>", "</b>", "<B>", "<code>", "</code>", "<br/>", "<p>", '<i translate="no">', "</i>", "<"],
+    *["&amp;", "&#x41;", "&#233;", "&#10;", "&nbsp;", "&", "50%off", "1,000", "1.000", "X1", "[1]"],
+    *["Z1", "the dog", "The Dog", "cat", "sees", "SEES", "THE", "KING", "no no no no ", "-", "’"],
+    *["\xad", "\u061c", "\u0301", "\ufdd0", "\ufdd3", "[door closes]", "⁇", "Σ", "ß", "İ"],
+    *_FRAGMENTS,
+    *" " * 30,
+]
+REAL_LIFE = st.lists(st.sampled_from(_BITS), max_size=16).map("".join)
+# The libraries know different versions of Unicode, so only characters that all know count.
+KNOWN = st.characters(codec="utf-8").filter(lambda c: unicodedata.ucd_3_2_0.category(c) != "Cn")
+ANY_TEXT = st.lists(st.sampled_from(_BITS) | KNOWN, max_size=16).map("".join)

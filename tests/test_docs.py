@@ -37,11 +37,17 @@ def test_the_examples_of_translating_and_of_phones_run(model_dir, tmp_path):
     (tmp_path / "model").symlink_to(model_dir)
     (tmp_path / "export").symlink_to(ROOT / "export")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    script = "".join(blocks("translating.md", "sh") + blocks("mobile.md", "sh"))
+    script = "".join(
+        blocks("translating.md", "sh") + blocks("faithful.md", "sh") + blocks("mobile.md", "sh")
+    )
     printed = succeeds(["bash", "-e", "-c", script], cwd=tmp_path, env={**os.environ, "PATH": path})
     assert re.search(r'"score".*"bleu".*BLEU \d.*model\.tflite', printed, re.DOTALL)
 
-    code = "".join(blocks("translating.md", "python") + blocks("architecture.md", "python"))
+    code = "".join(
+        block
+        for page in ("translating.md", "faithful.md", "architecture.md")
+        for block in blocks(page, "python")
+    )
     assert "loss" in succeeds([sys.executable, "-c", code], cwd=tmp_path)
     assert (tmp_path / "exports/translator/1/saved_model.pb").exists()
 

@@ -54,7 +54,7 @@ def require(values: flags.FlagValues, *names: str) -> None:
 
 
 def define_encoding(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("encoding", "utf-8", "The encoding of the corpus or the input.", values)
+    flags.DEFINE_string("encoding", "utf-8", "The encoding of the files that are read.", values)
 
 
 def _parse(values: flags.FlagValues) -> None:

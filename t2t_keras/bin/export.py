@@ -19,6 +19,8 @@ flags.DEFINE_string("format", "saved_model", "saved_model or tflite.", FLAGS)
 flags.DEFINE_string("precision", "float32", "Or bfloat16 for a SavedModel, int8 for TFLite.", FLAGS)
 model_flags.define_search(FLAGS)
 model_flags.define_max_tokens(FLAGS)
+model_flags.define_glossary(FLAGS)
+command.define_encoding(FLAGS)
 flags.DEFINE_integer("max_bytes", MAX_LINE_BYTES, "A SavedModel's longest text.", flag_values=FLAGS)
 
 
@@ -34,6 +36,7 @@ def _export() -> None:
         max_bytes=FLAGS.max_bytes,
         max_tokens=FLAGS.max_tokens,
         exact=FLAGS.exact,
+        glossary=model_flags.glossary(FLAGS),
     )
     print(path)
 

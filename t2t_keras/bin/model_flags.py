@@ -5,6 +5,9 @@ from typing import Any
 from absl import flags
 
 import t2t_keras
+from t2t_keras.config.validation import validated
+from t2t_keras.data.glossaries import read_glossary
+from t2t_keras.text.glossary import Glossary
 from t2t_keras.translation.batches import BATCH_SIZE
 
 
@@ -23,6 +26,10 @@ def define(values: flags.FlagValues) -> None:
         "max_length", None, "Most tokens in a sentence's translation.", flag_values=values
     )
     flags.DEFINE_bool("split_sentences", True, "Translate a line sentence by sentence.", values)
+    kept = "Keep placeholders, addresses, code and what the model cannot read as they are."
+    flags.DEFINE_bool("protect", True, kept, values)
+    flags.DEFINE_string("format", "text", "text, or html or xml for lines with tags.", values)
+    define_glossary(values)
     flags.DEFINE_integer("batch_size", BATCH_SIZE, "Most sentences at once.", flag_values=values)
 
 
@@ -33,6 +40,11 @@ def define_search(values: flags.FlagValues) -> None:
     flags.DEFINE_float(
         "length_penalty", None, f"Higher favours longer output. {own}.", flag_values=values
     )
+
+
+def define_glossary(values: flags.FlagValues) -> None:
+    meaning = "Terms and their translations, in two columns: TSV, CSV, JSON Lines or TMX."
+    flags.DEFINE_string("glossary", None, meaning, values)
 
 
 def define_max_tokens(values: flags.FlagValues) -> None:
@@ -58,5 +70,12 @@ def load(values: flags.FlagValues, model: str | None = None) -> t2t_keras.Transl
 
 
 def options(values: flags.FlagValues) -> dict[str, Any]:
-    names = ("beam_size", "length_penalty", "max_length", "split_sentences")
-    return {name: values[name].value for name in names}
+    names = ("beam_size", "length_penalty", "max_length", "split_sentences", "protect", "format")
+    return {name: values[name].value for name in names} | {"glossary": glossary(values)}
+
+
+def glossary(values: flags.FlagValues) -> Glossary | None:
+    if values.glossary is None:
+        return None
+    settings = {"path": [values.glossary], "encoding": values.encoding}
+    return read_glossary(validated(t2t_keras.Corpus, settings, "--glossary"))

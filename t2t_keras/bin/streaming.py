@@ -2,17 +2,18 @@
 
 import contextlib
 import dataclasses
+import itertools
 import json
 import os
 import queue
-import stat
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
 
+from t2t_keras.bin.doubts import Doubts
 from t2t_keras.console import log, progress_bar
 from t2t_keras.data.lines import decode_lines, read_lines
 from t2t_keras.errors import UserError
@@ -21,37 +22,49 @@ from t2t_keras.translation.api import Translator
 _WINDOW = 1024  # The most lines that are held, and sorted by length, at once.
 
 
-def translate_lines(
-    load: Callable[[], Translator],
-    source: str | None,
-    output: str | None,
-    encoding: str,
-    n_best: int | None,
-    **options: Any,
-) -> None:
-    """None stands for standard input or output. With `n_best`, each line is a JSON list.
+class Files(NamedTuple):
+    source: str | None  # None stands for standard input.
+    output: str | None  # And for standard output.
+    review: str | None
+    glossary: str | None
+    encoding: str
 
-    A file's faults, the model's and the options' are all found before `output` is touched.
+
+def translate_lines(
+    load: Callable[[], Translator], files: Files, n_best: int | None, **options: Any
+) -> None:
+    """With `n_best`, each line is a JSON list.
+
+    A file's faults, the model's and the options' are all found before the output is touched.
     """
-    _refuse_to_overwrite(source, output)
+    _refuse_to_overwrite(files)
+    source, output, review, _, encoding = files
     is_stream = not source or Path(source).is_fifo() or Path(source).is_char_device()
     total = None if is_stream else sum(1 for _ in read_lines(str(source), encoding))
-    translator = load()
-    translator.translate_n_best([""], 1 if n_best is None else n_best, **options)
+    translator, options["n_best"] = load(), 1 if n_best is None else n_best
+    translator._answers([""], **options)
 
     lines = read_lines(source, encoding) if source else _standard_input(encoding)
     typed_or_shown = (source is None and os.isatty(0)) or (output is None and os.isatty(1))
     columns = (BarColumn(), MofNCompleteColumn(), "lines", TimeRemainingColumn())
-    with _writer(output) as write, progress_bar(*columns, hidden=typed_or_shown) as bar:
-        task, done = bar.add_task("", total=total), 0
+    with (
+        _writer(review or os.devnull) as write_doubt,
+        _writer(output) as write,
+        progress_bar(*columns, hidden=typed_or_shown) as bar,
+    ):
+        task, doubts = bar.add_task("", total=total), Doubts(write_doubt)
         for window in _windows(lines):
-            for ranked in translator.translate_n_best(window, n_best or 1, **options):
-                records = [dataclasses.asdict(each) for each in ranked]
-                write(json.dumps(records, ensure_ascii=False) if n_best else ranked[0].translation)
-            done += len(window)
-            bar.update(task, completed=done)
+            for text, answer in zip(window, translator._answers(window, **options), strict=True):
+                records = json.dumps(
+                    list(map(dataclasses.asdict, answer.ranked)), ensure_ascii=False
+                )
+                write(records if n_best else answer.ranked[0].translation)
+                doubts.add(text, answer.reviewed())
+            bar.update(task, completed=doubts.lines)
             if total and len(window) == _WINDOW and not os.isatty(2):
-                log.info(f"{done:,} of {total:,} lines")
+                log.info(f"{doubts.lines:,} of {total:,} lines")
+    if review or doubts.doubtful:
+        log.info(doubts.summary(review))
 
 
 def _standard_input(encoding: str) -> Iterator[str]:
@@ -112,8 +125,21 @@ def _writer(path: str | None) -> Iterator[Callable[[str], None]]:
         ) from None
 
 
-def _refuse_to_overwrite(source: str | None, output: str | None) -> None:
-    with contextlib.suppress(OSError):
-        read, written = os.stat(source or 0), os.stat(output or 1)
-        if stat.S_ISREG(read.st_mode) and os.path.samestat(read, written):
-            raise UserError(f"{output or source} is both input and output; write to another file")
+def _refuse_to_overwrite(files: Files) -> None:
+    named = {
+        "input": files.source or 0,
+        "glossary": files.glossary,
+        "output": files.output or 1,
+        "review": files.review,
+    }
+    for (one, first), (other, second) in itertools.combinations(named.items(), 2):
+        if other != "glossary" and first is not None and second and _is_one_file(first, second):
+            name = second if isinstance(second, str) else first
+            raise UserError(f"{name} is both {one} and {other}; write to another file")
+
+
+def _is_one_file(first: str | int, second: str | int) -> bool:
+    try:
+        return os.path.samestat(os.stat(first), os.stat(second)) and os.path.isfile(first)
+    except OSError:  # One is still to be made.
+        return os.path.realpath(str(first)) == os.path.realpath(str(second))

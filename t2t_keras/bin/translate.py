@@ -8,7 +8,7 @@ from typing import NoReturn
 from absl import flags
 
 from t2t_keras.bin import command, model_flags
-from t2t_keras.bin.streaming import translate_lines
+from t2t_keras.bin.streaming import Files, translate_lines
 
 FLAGS = flags.FlagValues()
 model_flags.define(FLAGS)
@@ -17,6 +17,7 @@ flags.DEFINE_string("output", "-", "The file to write, or - for standard output.
 flags.DEFINE_integer(
     "n_best", None, "Write a JSON list of this many translations and scores.", flag_values=FLAGS
 )
+flags.DEFINE_string("review", None, "A file for the lines to check, and why, as JSON.", FLAGS)
 command.define_encoding(FLAGS)
 
 
@@ -25,9 +26,7 @@ def _translate() -> None:
     source, output = (None if name == "-" else name for name in (FLAGS.input, FLAGS.output))
     translate_lines(
         lambda: model_flags.load(FLAGS),
-        source,
-        output,
-        FLAGS.encoding,
+        Files(source, output, FLAGS.review, FLAGS.glossary, FLAGS.encoding),
         FLAGS.n_best,
         **model_flags.options(FLAGS),
     )

@@ -208,6 +208,9 @@ class TrainingConfig(Section):
     """About how many tokens a device takes at once. Gradients accumulate over a larger share."""
     label_smoothing: Fraction = 0.1
     """The share of each target's probability that is spread over the vocabulary."""
+    stand_in_share: Fraction = 0.0
+    """The share of pairs in which a word and its translation become a stand-in for a placeholder,
+    so that the model learns to copy those. A resumed run keeps the share that it began with."""
     consistency: Positive | None = None
     """Take each batch twice, under two dropout masks, and give their disagreement this weight."""
     schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"

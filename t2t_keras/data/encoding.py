@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from t2t_keras.data.corpus import Pair, Pairs, read_pairs
 from t2t_keras.data.store import EncodedPair
@@ -26,9 +26,10 @@ class EncodedCorpus:
         max_length: int,
         valid: Collection[Pair] = (),
         exclude: bool = False,
+        lessons: Callable[[Pair], Pair] = lambda pair: pair,
     ) -> None:
         self.corpus, self._tokenizer, self._max_length = corpus, tokenizer, max_length
-        self._valid = frozenset(valid)
+        self._valid, self._lessons = frozenset(valid), lessons
         self._excluded = frozenset(source for source, _ in valid if exclude)
         self.read = 0
         self.unspellable = 0  # Targets with an unknown token, which only imported models have.
@@ -59,4 +60,4 @@ class EncodedCorpus:
             else:
                 if pair in self._valid:
                     self.leaked.add(pair)
-                yield pair
+                yield self._lessons(pair)

@@ -3,6 +3,7 @@
 import os
 
 from t2t_keras.config import load_config
+from t2t_keras.data.glossaries import Terms, read_glossary
 from t2t_keras.errors import UserError, check_choice
 from t2t_keras.export.saved_model import export_saved_model
 from t2t_keras.export.tflite import export_tflite
@@ -23,6 +24,7 @@ def export_model(
     max_bytes: int = MAX_LINE_BYTES,
     max_tokens: int | None = None,
     exact: bool = False,
+    glossary: Terms = None,
 ) -> str:
     """Exports a trained model, and returns the path of the new SavedModel or `.tflite` file.
 
@@ -36,18 +38,24 @@ def export_model(
         max_bytes: The longest text that the SavedModel takes in one row.
         max_tokens: How many tokens a language model writes. Unset, the model's own.
         exact: Turns off the pruning and shortlist that `decoding.beam_margin` turns on.
+        glossary: Terms to build into a translator's SavedModel, as `translate` takes them.
     """
     check_choice("format", format, _PRECISIONS)
     precision = "float32" if precision == "auto" else precision  # Not this machine's best.
     check_choice(f"precision for {format}", precision, _PRECISIONS[format])
     if not 1 <= max_bytes < 2**31:
         raise UserError(f"max_bytes={max_bytes} should be from 1 to {2**31 - 1}")
+    terms = read_glossary(glossary)
     chosen = {"beam_size": beam_size, "length_penalty": length_penalty, "max_tokens": max_tokens}
     trained = ModelDirectory(model_dir).load("float32" if format == "tflite" else precision, exact)
     changes = {f"decoding.{name}": value for name, value in chosen.items() if value is not None}
     if length_penalty is not None:
         changes["decoding.pruning_bonus"] = 0
     trained = trained._replace(config=load_config(trained.config, changes))
+    if glossary is not None and (format == "tflite" or trained.config.model.is_language_model):
+        raise UserError(
+            "only a translator's SavedModel holds a glossary; give it when you translate"
+        )
     if format == "tflite":
         return export_tflite(trained, os.fspath(output), precision)
-    return export_saved_model(trained, os.fspath(output), precision, max_bytes)
+    return export_saved_model(trained, os.fspath(output), precision, max_bytes, terms)

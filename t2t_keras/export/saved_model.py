@@ -18,6 +18,7 @@ from t2t_keras.files import storage
 from t2t_keras.files.formats import EXTRA_ASSETS, MANIFEST, newest_version
 from t2t_keras.generation import saved_model as generation
 from t2t_keras.models.directory import Trained
+from t2t_keras.text.glossary import Glossary
 from t2t_keras.text.inputs import SAMPLES
 from t2t_keras.translation import saved_model as translation
 
@@ -41,15 +42,20 @@ class Servable(Protocol):
         """How the saved model differs from the model on `texts`, if it does."""
 
 
-def export_saved_model(trained: Trained, output: str, precision: str, max_bytes: int) -> str:
+def export_saved_model(
+    trained: Trained, output: str, precision: str, max_bytes: int, glossary: Glossary
+) -> str:
     # Serving polls for folders with numeric names, so it never sees this one half written.
     draft = os.path.join(output, f".{uuid.uuid4().hex}{storage.PARTIAL}")
     extra = os.path.join(draft, EXTRA_ASSETS)
     try:
         with storage.writes_explained(output):
             tf.io.gfile.makedirs(extra)
-        kind = generation if trained.config.model.is_language_model else translation
-        servable = kind.Signatures(trained, max_bytes)
+        servable: Servable = (
+            generation.Signatures(trained, max_bytes)
+            if trained.config.model.is_language_model
+            else translation.Signatures(trained, max_bytes, glossary)
+        )
         manifest = {**manifest_of(trained, precision), "max_bytes": max_bytes}
         with storage.writes_explained(output):
             save(draft, trained.model, servable.methods(), servable.resources)

@@ -13,8 +13,8 @@ from t2t_keras.generation.api import MAX_SEED, MAX_TEMPERATURE, Prompting
 from t2t_keras.generation.decoding import Functions
 from t2t_keras.generation.pipeline import DRAW_STEPS, Sampling, whole_draws
 from t2t_keras.models.directory import Trained
-from t2t_keras.text.faults import first_fault, range_fault, text_faults
-from t2t_keras.text.graph import GraphSide
+from t2t_keras.text.graph.faults import first_fault, range_fault, text_faults
+from t2t_keras.text.graph.tokenizer import GraphSide
 from t2t_keras.text.inputs import SAMPLES
 
 _OPTIONS = [

@@ -1,7 +1,8 @@
 """Multi-head attention: section 3.2 of the paper."""
 
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import keras
@@ -32,7 +33,7 @@ class Attention(keras.layers.MultiHeadAttention):
     the stock options that they lack.
     """
 
-    _observer: Callable[[Tensor], None] | None = None  # It is shown the weights, to draw them.
+    _observer: Callable[[Tensor], None] | None = None  # See `watching`.
 
     def _attention(self, queries: Tensor, seen: KeyValues, bias: Tensor) -> Tensor:
         """Equation 1, softmax(QKᵀ/√d_k)·V, for queries [B, H, Q, d_k]."""
@@ -118,3 +119,14 @@ class Attention(keras.layers.MultiHeadAttention):
                     f"{name}={config[name]} works only when a plain Attention is called as a "
                     "layer; leave it out"
                 )
+
+
+@contextlib.contextmanager
+def watching(layers: Iterable[Attention]) -> Iterator[list[Tensor]]:
+    """A list that gets the weights [groups, H, Q, L] of each of `layers` as it attends."""
+    seen: list[Tensor] = []
+    with contextlib.ExitStack() as watched:
+        for layer in layers:
+            layer._observer = lambda weights: seen.append(weights)
+            watched.callback(setattr, layer, "_observer", None)
+        yield seen

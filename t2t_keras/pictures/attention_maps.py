@@ -10,6 +10,7 @@ import numpy as np
 
 from t2t_keras.errors import UserError, check_choice
 from t2t_keras.files import storage
+from t2t_keras.layers.attention import watching
 from t2t_keras.models.directory import ModelDirectory, Trained
 from t2t_keras.pictures.figures import attention_figure, save_figure
 from t2t_keras.pictures.labels import START, Labelled, labels_of
@@ -89,8 +90,8 @@ def _of_language_model(trained: Trained, text: str) -> AttentionMaps:
     config, tokenizer, model = trained
     ids = tokenizer.target.encode([text])[0]
     _check_length(trained, len(ids) + 1)
-    decoder = _watch(model.decoder, "self_attention")
-    _run(model, [tokenizer.start_id, *ids])
+    with _watch(model.decoder, "self_attention") as decoder:
+        _run(model, [tokenizer.start_id, *ids])
     weights = _stacked(decoder, len(ids) + 1, config.model.attention_radius)
     return AttentionMaps(text, None, [], labels_of(ids, tokenizer, "target"), None, weights, None)
 
@@ -108,10 +109,12 @@ def _of_translator(trained: Trained, text: str, translation: str | None) -> Atte
         options = SearchOptions.of(Request(), config.decoding)
         target = decoding_function(trained)([source], options).ids[0, 0].numpy().tolist()
 
-    encoder = _watch(model.encoder, "self_attention")
-    decoder, cross = (_watch(model.decoder, f"{kind}_attention") for kind in ("self", "cross"))
-    read = [tokenizer.start_id, *target[:-1]]
-    _run(model, source, [True] * len(source), read)
+    with (
+        _watch(model.encoder, "self_attention") as encoder,
+        _watch(model.decoder, "self_attention") as decoder,
+        _watch(model.decoder, "cross_attention") as cross,
+    ):
+        _run(model, source, [True] * len(source), [tokenizer.start_id, *target[:-1]])
     radius = config.model.attention_radius
     return AttentionMaps(
         text,
@@ -129,12 +132,8 @@ def _check_length(trained: Trained, length: int) -> None:
         raise UserError(f"the text has {length:,} tokens, over the limit of {limit}; shorten it")
 
 
-def _watch(stack: Any, name: str) -> list[Any]:
-    """A list that gets each block's weights when the stack next runs."""
-    seen: list[Any] = []
-    for block in stack.blocks:
-        getattr(block, name)._observer = lambda weights: seen.append(weights.numpy())
-    return seen
+def _watch(stack: Any, name: str) -> Any:
+    return watching(getattr(block, name) for block in stack.blocks)
 
 
 def _run(model: Any, *rows: Sequence[int]) -> None:

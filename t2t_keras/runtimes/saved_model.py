@@ -6,7 +6,7 @@ import tensorflow as tf
 import tensorflow_text  # noqa: F401  It registers the ops that the export uses.
 from google.protobuf.message import DecodeError
 
-from t2t_keras.backends.predict import Predict
+from t2t_keras.backends.predict import OLD_EXPORT, Predict
 from t2t_keras.backends.process import native_logs_hidden
 from t2t_keras.errors import UserError
 
@@ -19,6 +19,8 @@ def saved_model_predict(path: str) -> Predict:
         raise UserError(f"{path} is incomplete or damaged; copy the whole export again") from None
 
     def predict(signature: str, inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        if signature not in loaded.signatures:
+            raise UserError(f"{path}: {OLD_EXPORT}")
         outputs = loaded.signatures[signature](**{k: tf.constant(v) for k, v in inputs.items()})
         return {name: _plain(tensor.numpy().tolist()) for name, tensor in outputs.items()}
 

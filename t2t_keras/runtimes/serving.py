@@ -6,7 +6,7 @@ from typing import Any
 import requests
 from urllib3.util import Retry
 
-from t2t_keras.backends.predict import Predict
+from t2t_keras.backends.predict import OLD_EXPORT, Predict
 from t2t_keras.errors import UserError, one_line
 
 _MODEL_URL = re.compile(r"https?://[^/]+/(.*/)?v1/models/[^/:]+(/(versions|labels)/[^/:]+)?")
@@ -60,4 +60,5 @@ def _outputs(url: str, response: requests.Response) -> dict[str, list[Any]]:
     if response.ok and isinstance(outputs, dict) and "error" in outputs:
         return outputs
     cause = one_line(answer.get("error") or response.text)
+    cause = OLD_EXPORT if "translate_with_rules" in cause and "not found" in cause else cause
     raise UserError(f"{url} answered {response.status_code}: {cause}")

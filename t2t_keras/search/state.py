@@ -49,17 +49,28 @@ class Banning(NamedTuple):
     """Never offers the banned tokens, nor the end token as the first."""
 
     inner: State
-    allowed: Any  # NumPy [2, V]: at the first position, and later.
+    allowed: Any  # NumPy [4, V]: at the first position, and later; then the same with pardons.
+    pardon: tf.Tensor
 
     @classmethod
-    def of(cls, inner: State, vocab_size: int, banned_ids: Sequence[int], end_id: int) -> Self:
-        allowed = np.ones((2, vocab_size), np.float32)
-        allowed[:, list(banned_ids)] = allowed[0, end_id] = 0
-        return cls(inner, allowed)
+    def of(
+        cls,
+        inner: State,
+        vocab_size: int,
+        banned_ids: Sequence[int],
+        end_id: int,
+        pardoned_ids: Sequence[int] = (),
+        pardon: tf.Tensor | int = 0,
+    ) -> Self:
+        """If `pardon` is 1, the ban on `pardoned_ids` is lifted."""
+        allowed = np.ones((4, vocab_size), np.float32)
+        allowed[:, list(banned_ids)] = allowed[::2, end_id] = 0
+        allowed[2:, list(pardoned_ids)] = 1
+        return cls(inner, allowed, tf.convert_to_tensor(pardon))
 
     def candidates(self, beams: Frontier) -> tuple[Candidates, Self]:
         offered, inner = self.inner.candidates(beams)
-        now = tf.gather(self.allowed, tf.minimum(beams.position, 1))
+        now = tf.gather(self.allowed, 2 * self.pardon + tf.minimum(beams.position, 1))
         return offered.weighted(now), self._replace(inner=inner)
 
     def reordered(self, parents: tf.Tensor) -> Self:

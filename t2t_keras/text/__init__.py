@@ -1,1 +1,5 @@
-"""Rules for text, and the tokenizer. `graph` has their twins as TensorFlow ops."""
+"""Rules for text, and the tokenizer.
+
+Each rule is data, most often a pattern, beside the Python that applies it. `graph/` has a module of
+the same name that applies the same data in TensorFlow ops.
+"""

@@ -1,37 +1,56 @@
-"""Rules for plain text: normalising it, splitting it into sentences, and joining them again.
-
-The patterns mean the same to `regex` and to RE2, so the exported graph runs these very rules.
-"""
+"""Normalising plain text, and splitting it into sentences with nothing lost between them."""
 
 import unicodedata
-from collections.abc import Iterable
 
-import regex
+from t2t_keras.text.patterns import BLOCK, CUT, SPACES, SPAN, TAG, compiled, contains, rewritten
 
-WHITE_SPACE = r"[\t-\r\x1c-\x1f\x85\p{Z}]+"  # What `str.split` splits on.
+WHITE_SPACE = f"[{SPACES}]+"
 LETTER_OR_DIGIT = r"[\p{L}\p{N}]"
 
-_CLOSERS = "[\"')\\]»«”“’」』）]{0,3}"
-_OPENERS = "[\"'(\\[«»„“‘¿¡]{0,3}"
+# What a sentence's edges may have that needs no model: white space, tags, bullets and emoji.
+_AROUND = rf"{SPACES}{TAG}{BLOCK}\p{{So}}\p{{Cf}}•\x{{FE0F}}\x{{1F3FB}}-\x{{1F3FF}}"
+LEAD, TRAIL = f"^[{_AROUND}]+", f"[{_AROUND}]+$"
+
+_GAP = f"[{SPACES}][{_AROUND}]*"
+_STOP = f"[.!?…।؟][\"')\\]»«”“’」』）{TAG}]{{0,6}}"
+_OPENERS = f"[\"'(\\[«»„“‘¿¡{TAG}]{{0,6}}"
 _ABBREVIATIONS = (
     "Mr|Mrs|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Sgt|Capt|Hon|Pres|Messrs|Fig|"
-    "Inc|Ltd|Co|Corp|Bros|Dept|Univ|Ave|vs|cf|approx|incl|"
+    "Inc|Ltd|Co|Corp|Bros|Dept|Univ|Ave|vs|cf|approx|incl|excl|resp|para|"
     "Hr|Fr|Nr|Str|Mio|Mrd|Abs|Abb|Dipl|Ing|med|bzw|ca|vgl|ggf|evtl|inkl|sog|zzgl|geb|"
     "Mme|Mlle|MM|Sra|Srta|Dra|Ud|Sig|Dott"
 )
-# Each rule adds or removes line breaks, which normalised text has none of.
+_CUT_BETWEEN = f"\\1{CUT}\\2"
+# Each rule adds or removes a CUT. Models drop what follows a sentence, so a doubtful case is split.
 SPLITTING_RULES = (
-    # A stop, a space, and a letter that is not lower case.
-    (rf"([.!?…।؟]{_CLOSERS}) ({_OPENERS}[\p{{Lu}}\p{{Lo}}])", "\\1\n \\2"),
+    # A stop and a space, then a letter that is not lower case, a placeholder or a bracket.
+    (rf"({_STOP})({_GAP}(?:{_OPENERS}[\p{{Lu}}\p{{Lo}}{SPAN}]|[(\[]\p{{L}}))", _CUT_BETWEEN),
+    # Or any word or number, after a word that is too long for an abbreviation.
+    (rf"([{SPACES}]\p{{Ll}}{{4,}}[.!?]|\p{{Ll}}\?)({_GAP}[\p{{Ll}}0-9])", _CUT_BETWEEN),
+    # A stop that lacks its space.
+    (rf"(\p{{Ll}}{{2}}[.!?])(\p{{Lu}}(?:\p{{Ll}}|['’{SPACES}]))", _CUT_BETWEEN),
+    # A remark in brackets before a sentence.
+    (
+        rf"((?:^|{CUT})[{_AROUND}]*[(\[]\p{{L}}{{3}}[^()\[\]{CUT}]*[)\]])({_GAP}\p{{Lu}})",
+        _CUT_BETWEEN,
+    ),
     # But not after an abbreviation, a lone letter (J. Doe, U.S.) or an ordinal (am 3. Mai).
-    (rf"((?:^|[ (\"“„.-])(?:{_ABBREVIATIONS}|\p{{Lu}}|\p{{Ll}})\.)\n", "\\1"),
-    (r"((?:^| )[0-9]{1,2}\.)\n", "\\1"),
+    (
+        rf"((?:^|[{SPACES}{TAG}{CUT}(\"“„.-])(?:{_ABBREVIATIONS}|[\p{{Lu}}\p{{Ll}}]\p{{M}}?)\.{TAG}*){CUT}",
+        "\\1",
+    ),
+    (rf"((?:^|[{SPACES}{TAG}])[0-9]{{1,2}}\.{TAG}*){CUT}", "\\1"),
     # Chinese and Japanese stops need no space.
-    ("([。！？]+[”’」』）]{0,3}) ?", "\\1\n"),
-    ("\n ", "\n"),
+    ("([。！？]+[”’」』）]{0,3})", f"\\1{CUT}"),
 )
-# Translations are joined by line breaks, which then go or become spaces.
-JOINING_RULES = (("([。！？][”’」』）]{0,3})\n", "\\1"), ("\n", " "))
+# These hold even where sentences are not split. White space goes with the sentence before it.
+_BREAK = rf"\t-\r\x1c-\x1f\x85\p{{Zl}}\p{{Zp}}{BLOCK}"
+BREAKING_RULES = (
+    (f"{CUT}+([{SPACES}{BLOCK}]*)|([{_BREAK}][{SPACES}{BLOCK}]*)", f"\\1\\2{CUT}"),
+    (f"{CUT}+$", ""),
+)
+TIGHT_STOP = "[。！？][”’」』）]{0,3}$"  # No space follows it.
+SEPARATOR = f"[{SPACES}{BLOCK}]"
 
 
 def normalize(text: str) -> str:
@@ -40,18 +59,25 @@ def normalize(text: str) -> str:
 
 
 def has_letter_or_digit(text: str) -> bool:
-    return regex.search(LETTER_OR_DIGIT, text) is not None
+    return contains(text, LETTER_OR_DIGIT)
 
 
-def split_sentences(normalized: str) -> list[str]:
-    return [line for line in _rewrite(normalized, SPLITTING_RULES).split("\n") if line]
+def split(text: str, into_sentences: bool = True) -> list[str]:
+    """Parts that add up to `text`: its lines and cells, or their sentences."""
+    text = rewritten(text, SPLITTING_RULES) if into_sentences else text
+    return rewritten(text, BREAKING_RULES).split(CUT)
 
 
-def join_sentences(sentences: Iterable[str]) -> str:
-    return _rewrite("\n".join(sentences), JOINING_RULES)
+def edges(sentence: str, leading: str = LEAD, trailing: str = TRAIL) -> tuple[str, str, str]:
+    """What leads up to the sentence, the sentence itself, and what trails it."""
+    lead = found[0] if (found := compiled(leading).match(sentence)) else ""
+    rest = sentence[len(lead) :]
+    end = found.start() if (found := compiled(trailing).search(rest)) else len(rest)
+    return lead, rest[:end], rest[end:]
 
 
-def _rewrite(text: str, rules: Iterable[tuple[str, str]]) -> str:
-    for pattern, replacement in rules:
-        text = regex.sub(pattern, replacement, text)
-    return text
+def spaced(translation: str, trail: str) -> str:
+    """`trail` as the target's script wants it between `translation` and the next sentence."""
+    if contains(translation, TIGHT_STOP):
+        return "" if trail == " " else trail
+    return trail if contains(trail, SEPARATOR) else trail + " "

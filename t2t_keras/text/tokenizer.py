@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from typing import Self
@@ -10,9 +9,11 @@ from typing import Self
 import sentencepiece
 
 from t2t_keras.errors import UserError, nearest
+from t2t_keras.text.patterns import compiled
 
 WORD_MARK = "▁"
 LANGUAGE_TAG = ">>[^ <>]+<<"
+TAG_AT_START = rf"^\s*({LANGUAGE_TAG}) *"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +46,17 @@ class Side:
             if self.processor.id_to_piece(piece).startswith(WORD_MARK)
         )
 
+    @cached_property
+    def characters(self) -> frozenset[str]:
+        """Those that have a piece of their own, and come back from it unchanged."""
+        pieces = self.processor.id_to_piece(list(range(len(self.processor))))
+        single = [piece for piece in pieces if len(piece) == 1]
+        rows = zip(single, self.encode(single), strict=True)
+        return frozenset(char for char, ids in rows if self.decode(ids) == char)
+
+    def lacks(self, char: str) -> bool:
+        return self.unknown_id in self.encode([char])[0]
+
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """The ids of each normalised text, without special tokens."""
         rows: list[list[int]] = self.processor.encode(list(texts))
@@ -74,14 +86,14 @@ class Tokenizer:
         return self.source.encode([self.source_prefix])[0]
 
     def untagged(self, text: str) -> tuple[str, str]:
-        """The language tag that begins a normalised text, if the model has tags, and the rest."""
-        found = re.match(LANGUAGE_TAG, text) if self.language_tags else None
+        """The language tag that begins a text, if the model has tags, and the rest."""
+        found = compiled(TAG_AT_START).match(text) if self.language_tags else None
         if found is None:
             return "", text
-        if found[0] not in self.language_tags:
-            guess = nearest(found[0], self.language_tags)
+        if found[1] not in self.language_tags:
+            guess = nearest(found[1], self.language_tags)
             raise UserError(f"{text[:60]!r}: the model has no such language tag; try {guess}")
-        return found[0], text[found.end() :].lstrip()
+        return found[1], text[found.end() :]
 
     def source_ids(self, ids: Sequence[int], tag: str = "") -> list[int]:
         """A sentence's ids as the encoder reads them. A language tag replaces the prefix."""

@@ -80,11 +80,12 @@ def train(
 def _run(directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Cluster) -> None:
     if cluster.is_chief:
         precision = _safe_precision(cluster.best_precision(), config, inputs)
-        _set_up(directory, _resolved(config, precision, cluster), inputs)
+        _set_up(directory, _resolved(config, cluster, precision), inputs)
     cluster.agree(0)  # The other workers wait here for the vocabulary and the store.
     if not stored.prepared_from(directory):
         raise UserError(f"{directory.path} lacks the chief's files; use a shared --model_dir")
-    config = _resolved(config, directory.read_config().training.precision, cluster)
+    begun = directory.read_config().training
+    config = _resolved(config, cluster, begun.precision, stand_in_share=begun.stand_in_share)
 
     store, plan, valid = stored.open_prepared(directory, config, inputs)
     with store:
@@ -103,7 +104,7 @@ def _set_up(directory: ModelDirectory, config: Config, inputs: Inputs) -> None:
     before = guard.started_with(directory)
     if before:
         guard.check_resumable(directory, before, config)
-    digest = inputs.fingerprint(config)
+    digest = inputs.fingerprint(before or config)
     is_prepared = digest == stored.prepared_from(directory)
     if before and not is_prepared:
         raise UserError(
@@ -116,9 +117,9 @@ def _set_up(directory: ModelDirectory, config: Config, inputs: Inputs) -> None:
         directory.write_config(config)
 
 
-def _resolved(config: Config, precision: str, cluster: Cluster) -> Config:
+def _resolved(config: Config, cluster: Cluster, precision: str, **choices: Any) -> Config:
     """`config` with its automatic choices made. `precision` is the one for `auto`."""
-    choices: dict[str, Any] = {"fixed_shapes": config.training.fixed_shapes or cluster.is_tpu}
+    choices["fixed_shapes"] = config.training.fixed_shapes or cluster.is_tpu
     if config.training.precision == "auto":
         choices["precision"] = precision
     return config.model_copy(update={"training": config.training.model_copy(update=choices)})

@@ -1,13 +1,15 @@
-"""What `t2t_keras.load` returns: the same two methods, whatever runs the model."""
+"""What `t2t_keras.load` returns: the same methods, whatever runs the model."""
 
 import dataclasses
 import warnings
-from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Set
+from typing import Any, NamedTuple, TypeAlias
 
 from t2t_keras.config.validation import validated
+from t2t_keras.data.glossaries import Terms, read_glossary
 from t2t_keras.errors import CutTranslationWarning, LongSentenceWarning
 from t2t_keras.text.inputs import check_texts
+from t2t_keras.text.review import REASONS
 from t2t_keras.translation.options import Request
 
 
@@ -19,10 +21,21 @@ class Translation:
     score: float
 
 
+@dataclasses.dataclass(frozen=True)
+class Reviewed:
+    """A text's translation, and the reasons for a person to check it, if there are any."""
+
+    translation: str
+    reasons: tuple[str, ...]
+
+
 class Answer(NamedTuple):
     ranked: list[Translation]  # Best first.
-    in_pieces: bool = False  # Whether a sentence was too long to be read whole.
-    reasons: tuple[str, ...] = ()  # To doubt the best.
+    reasons: Set[str] = frozenset()  # To doubt the best.
+
+    def reviewed(self) -> Reviewed:
+        reasons = tuple(why for why in REASONS if why in self.reasons)
+        return Reviewed(self.ranked[0].translation, reasons)
 
 
 # What runs a model on checked input.
@@ -43,51 +56,61 @@ class Translator:
         length_penalty: float | None = None,
         max_length: int | None = None,
         split_sentences: bool = True,
+        protect: bool = True,
+        format: str = "text",
+        glossary: Terms = None,
     ) -> list[str]:
-        """The best translation of each text. Options left unset are the model's own.
+        """The best translation of each text.
 
-        `max_length` caps the tokens of each sentence's translation.
+        Args:
+            texts: Each may have many sentences and lines.
+            beam_size: Unset, the model's own.
+            length_penalty: Unset, the model's own.
+            max_length: Caps the tokens of each sentence's translation.
+            split_sentences: Translate a line sentence by sentence.
+            protect: Keep placeholders, addresses, code and what the model cannot read as they are.
+            format: `text`, or `html` or `xml` to take each text as a fragment of that.
+            glossary: Terms and their translations: a mapping, a file of two columns, or a Corpus.
         """
-        ranked = self.translate_n_best(
+        answers = self._answers(
             texts,
-            1,
             beam_size=beam_size,
             length_penalty=length_penalty,
             max_length=max_length,
             split_sentences=split_sentences,
+            protect=protect,
+            format=format,
+            glossary=glossary,
         )
-        return [translations[0].translation for translations in ranked]
+        return [answer.ranked[0].translation for answer in answers]
 
     def translate_n_best(
-        self,
-        texts: Iterable[str],
-        n_best: int,
-        *,
-        beam_size: int | None = None,
-        length_penalty: float | None = None,
-        max_length: int | None = None,
-        split_sentences: bool = True,
+        self, texts: Iterable[str], n_best: int, **options: Any
     ) -> list[list[Translation]]:
         """Up to `n_best` translations of each text with their scores, best first.
 
-        For a text of several sentences, the nth entry joins each sentence's nth best.
+        For a text of several sentences, the nth entry joins each sentence's nth best. The options
+        are those of `translate`.
         """
-        request = {
-            "n_best": n_best,
-            "beam_size": beam_size,
-            "length_penalty": length_penalty,
-            "max_length": max_length,
-            "split_sentences": split_sentences,
-        }
+        return [answer.ranked for answer in self._answers(texts, n_best=n_best, **options)]
+
+    def review(self, texts: Iterable[str], **options: Any) -> list[Reviewed]:
+        """Each text's translation, with any reasons to check it. The options are `translate`'s."""
+        return [answer.reviewed() for answer in self._answers(texts, **options)]
+
+    def _answers(
+        self, texts: Iterable[str], *, glossary: Terms = None, **options: Any
+    ) -> list[Answer]:
         texts = check_texts(texts)
-        answers = self._engine(texts, validated(Request, request))
+        request = validated(Request, {**options, "glossary": read_glossary(glossary)})
+        answers = self._engine(texts, request)
         for text, answer in zip(texts, answers, strict=True):
             _warn_of_limits(text, answer)
-        return [answer.ranked for answer in answers]
+        return answers
 
 
 def _warn_of_limits(text: str, answer: Answer) -> None:
-    if answer.in_pieces:
+    if "in_pieces" in answer.reasons:
         warnings.warn(
             f"a sentence is over this model's limit, so it is translated in pieces: {text[:40]!r}",
             LongSentenceWarning,

@@ -1,15 +1,20 @@
 """The one place where a model meets search. Python, the SavedModel and TFLite all run this."""
 
+import functools
 from typing import Any
 
 import tensorflow as tf
 
 from t2t_keras.backends.process import cores
 from t2t_keras.config import Config
+from t2t_keras.layers.attention import watching
 from t2t_keras.models.directory import Trained
+from t2t_keras.models.scoring import score_targets
 from t2t_keras.models.stepping import CachedDecoder, OutputLayer
 from t2t_keras.search.beam import BeamSearch, Hypotheses, length_penalty
 from t2t_keras.search.state import Banning
+from t2t_keras.text.capitals import restoring_rules
+from t2t_keras.translation.alignment import Aligner
 from t2t_keras.translation.batches import BATCH_SIZE, Searcher, batches_at_once
 from t2t_keras.translation.options import SearchOptions
 from t2t_keras.translation.pipeline import Pipeline
@@ -21,7 +26,9 @@ OPTIONS = SearchOptions(
     length_penalty=tf.TensorSpec([], tf.float32, name="length_penalty"),
     max_length=tf.TensorSpec([], tf.int32, name="max_length"),
     length_bonus=tf.TensorSpec([], tf.float32, name="length_bonus"),
+    may_write_unknown=tf.TensorSpec([], tf.int32, name="may_write_unknown"),
 )
+PAIR = [tf.TensorSpec([None], tf.int32, name=name) for name in ("source_ids", "target_ids")]
 
 
 def up_to_end(ids: tf.Tensor, end_id: int) -> tf.Tensor:
@@ -40,7 +47,9 @@ def decode(
     config, tokenizer, model = trained
     source_mask = up_to_end(source_ids, tokenizer.end_id)
     decoder = CachedDecoder.start(model, source_ids, source_mask, output_layer)
-    state = Banning.of(decoder, tokenizer.vocab_size, tokenizer.banned_ids, tokenizer.end_id)
+    unknown = [tokenizer.target.unknown_id] if restoring_rules(tokenizer.target) else []
+    size, banned, end = tokenizer.vocab_size, tokenizer.banned_ids, tokenizer.end_id
+    state = Banning.of(decoder, size, banned, end, unknown, options.may_write_unknown)
     search = BeamSearch(
         tokenizer.pad_id,
         tokenizer.start_id,
@@ -60,6 +69,14 @@ def _limits(config: Config, source_mask: tf.Tensor) -> tf.Tensor:
     limits = tf.cast(lengths * config.decoding.most_growth, tf.int32) + config.decoding.extra_length
     is_bounded = config.model.positions == "learned"
     return tf.minimum(limits, config.model.max_length) if is_bounded else limits
+
+
+def cross_attention(trained: Trained, source_ids: tf.Tensor, target_ids: tf.Tensor) -> tf.Tensor:
+    """Every head's weights [layers · H, T, S] as the model writes one target [T]."""
+    source = tf.expand_dims(source_ids, 0)
+    with watching(block.cross_attention for block in trained.model.decoder.blocks) as seen:
+        score_targets(trained, tf.expand_dims(target_ids, 0), (source, source >= 0))
+    return tf.cast(tf.concat([weights[0] for weights in seen], 0), tf.float32)
 
 
 def decoding_function(trained: Trained, output_layer: OutputLayer | None = None) -> Any:
@@ -86,4 +103,8 @@ def local_pipeline(
         return best.ids.numpy(), best.scores.numpy()
 
     searcher = Searcher(search, trained.tokenizer.pad_id, batch_size, workers)
-    return Pipeline(trained.tokenizer, searcher, config.decoding, config.model.max_length)
+    attend = tf.function(functools.partial(cross_attention, trained), PAIR, autograph=False)
+    aligner = Aligner(
+        trained.tokenizer, lambda *ids: attend(*ids).numpy(), searcher, config.model.max_length
+    )
+    return Pipeline(trained.tokenizer, searcher, config.decoding, config.model.max_length, aligner)

@@ -1,17 +1,19 @@
 """Translating with an export: in LiteRT, or through a SavedModel's signatures."""
 
 import dataclasses
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from t2t_keras.backends.litert import MOST_INTERPRETERS, Interpreters
-from t2t_keras.backends.predict import Predict
+from t2t_keras.backends.predict import OLD_EXPORT, Predict
 from t2t_keras.backends.process import cores
 from t2t_keras.config import DecodingConfig
 from t2t_keras.errors import UserError
 from t2t_keras.text.tokenizer import Tokenizer
+from t2t_keras.translation.alignment import Aligner
 from t2t_keras.translation.api import Answer, Translation
 from t2t_keras.translation.batches import BATCH_SIZE, Searcher, in_batches
 from t2t_keras.translation.options import Request, SearchOptions
@@ -50,10 +52,16 @@ def litert_pipeline(
     def lone_search(source_ids: Any, options: SearchOptions) -> Any:
         return search(source_ids, options, apart if together.are_busy else together)
 
+    def attend(source_ids: Any, target_ids: Any) -> Any:
+        return together.call("attend", source_ids=source_ids, target_ids=target_ids)["weights"]
+
     batch_tokens = int(_BATCH_TOKENS * max(1, (_MODEL_BYTES / len(model)) ** 0.5))
     searcher = Searcher(search, tokenizer.pad_id, batch_size, workers, lone_search, batch_tokens)
-    kind = _FixedPipeline if is_fixed else Pipeline
-    return kind(tokenizer, searcher, decoding, manifest["max_source_length"])
+    max_length = manifest["max_source_length"]
+    if is_fixed:
+        return _FixedPipeline(tokenizer, searcher, decoding, max_length)
+    aligner = Aligner(tokenizer, attend, searcher, max_length)
+    return Pipeline(tokenizer, searcher, decoding, max_length, aligner)
 
 
 class _FixedPipeline(Pipeline):
@@ -79,13 +87,22 @@ class ExportedEngine:
     workers: int = 1
 
     def __call__(self, texts: list[str], request: Request) -> list[Answer]:
-        options = {name: -1 if value is None else value for name, value in request}
+        options: dict[str, Any] = {name: -1 if value is None else value for name, value in request}
+        del options["glossary"]
         options["length_penalty"] = float(options["length_penalty"])
+        glossary = request.glossary
+        has_rules = bool(glossary.terms) or not request.protect or request.format != "text"
+        if not has_rules:  # Exports before format 3 have only this signature.
+            del options["protect"], options["format"]
 
         def translated(rows: Sequence[int]) -> list[Answer]:
             inputs = {name: [value] * len(rows) for name, value in options.items()}
             inputs["text"] = [texts[row] for row in rows]
-            outputs = self.predict("translate_with_options", inputs)
+            if has_rules:
+                inputs["glossary"] = list(map(glossary.for_request, inputs["text"]))
+            outputs = self.predict(f"translate_with_{'rules' if has_rules else 'options'}", inputs)
+            if "review" not in outputs:
+                warnings.warn(OLD_EXPORT, stacklevel=1)
             return [
                 _answer({name: outputs[name][index] for name in outputs}, texts[row])
                 for index, row in enumerate(rows)
@@ -101,5 +118,5 @@ def _answer(output: Mapping[str, Any], text: str) -> Answer:
     if output["error"]:
         raise UserError(f"cannot translate {text[:40]!r}: {output['error']}")
     ranked = list(map(Translation, output["translations"], output["scores"]))[: output["count"]]
-    reasons = output.get("review", "").split(",")  # Exports before format 3 have none.
-    return Answer(ranked, output["was_cut"], tuple(filter(None, reasons)))
+    reasons = output.get("review", "in_pieces" * output["was_cut"]).split(",")
+    return Answer(ranked, set(filter(None, reasons)))

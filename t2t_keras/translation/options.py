@@ -1,12 +1,16 @@
 """What a caller asks for, and what that makes of a model's own settings for search."""
 
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from t2t_keras.config import DecodingConfig
 from t2t_keras.config.schema import MAX_LENGTH, BeamSize, LengthPenalty, Section
 from t2t_keras.errors import UserError
+from t2t_keras.text.glossary import Glossary
+
+Format: TypeAlias = Literal["text", "html", "xml"]
+FORMATS = get_args(Format)
 
 
 class Request(Section):
@@ -17,6 +21,9 @@ class Request(Section):
     length_penalty: LengthPenalty | None = None
     max_length: Annotated[int, Field(ge=1, le=MAX_LENGTH)] | None = None
     split_sentences: bool = True
+    protect: bool = True
+    format: Format = "text"
+    glossary: InstanceOf[Glossary] = Glossary()
 
 
 class SearchOptions(NamedTuple):
@@ -27,6 +34,7 @@ class SearchOptions(NamedTuple):
     length_penalty: Any
     max_length: Any
     length_bonus: Any = 0.0  # Ranking adds it to `length_penalty`.
+    may_write_unknown: Any = 0  # 1 lifts the ban on `<unk>`, for `capitals.restoring_rules`.
 
     @classmethod
     def of(cls, request: Request, own: DecodingConfig) -> Self:

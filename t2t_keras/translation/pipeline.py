@@ -1,31 +1,37 @@
-"""Text to text in Python, around any search over token ids. `graph` has the same stages as ops."""
+"""Text to text in Python, around any search over token ids. `graph/` has the same stages as ops."""
 
 import dataclasses
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from t2t_keras.config import DecodingConfig
-from t2t_keras.text import sentences
-from t2t_keras.text.cutting import cut
+from t2t_keras.text import capitals, literals, markup, review, sentences
+from t2t_keras.text.alphabet import Alphabet
+from t2t_keras.text.masked import Masked
+from t2t_keras.text.patterns import SPAN, TAG, TERM, contains
 from t2t_keras.text.tokenizer import Tokenizer
+from t2t_keras.translation import tags
+from t2t_keras.translation.alignment import Aligner
 from t2t_keras.translation.api import Answer, Translation
-from t2t_keras.translation.batches import Found, Searcher
+from t2t_keras.translation.attempts import Attempts, Guarded, Outcome
+from t2t_keras.translation.batches import Searcher
 from t2t_keras.translation.options import Request, SearchOptions
+from t2t_keras.translation.plain import Plain
+from t2t_keras.translation.retrying import Retrying
+
+# Spans side by side need only one stand-in. Without an aligner, a tag is a span too.
+SPANS, SPANS_AND_TAGS = (f"[{kinds}](?: *[{kinds}])*" for kinds in (SPAN, SPAN + TAG))
+NEEDS_MODEL = rf"[\p{{L}}\p{{N}}{TERM}]"
 
 
 class _Sentence(NamedTuple):
     row: int
-    tag: str
-    text: str
-
-
-class _Part(NamedTuple):
-    """A sentence's ids, or some of them if it is too long."""
-
-    sentence: _Sentence
-    ids: list[int]
-    is_whole: bool
+    is_last: bool
+    lead: Masked
+    core: Masked
+    trail: Masked
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,76 +40,99 @@ class Pipeline:
     searcher: Searcher
     decoding: DecodingConfig
     max_source_length: int
+    aligner: Aligner | None = None  # It places tags.
 
     def __call__(self, texts: list[str], request: Request) -> list[Answer]:
         options = SearchOptions.of(request, self.decoding)
-        tagged = self.normalize(texts)
-        split = list(self.split(tagged, request.split_sentences))
-        parts = list(self.encode(split))
-        found = self.search(parts, options)
-        decoded = list(map(self.decode, parts, found))
-        return self.join(texts, tagged, parts, decoded)
+        tagged = list(map(self.tokenizer.untagged, texts))
+        masked = [self.protect(text, request) for _, text in tagged]
+        split = list(self.split(masked, request))
+        guarded = [self.guard(each.core, tagged[each.row][0], request) for each in split]
+        outcomes = self.translate(guarded, options)
+        restored = list(map(self.restore, split, guarded, outcomes))
+        return self.join(split, restored)
 
-    def normalize(self, texts: list[str]) -> list[tuple[str, str]]:
-        """Each text's language tag, and the rest of it."""
-        return [self.tokenizer.untagged(sentences.normalize(text)) for text in texts]
+    def protect(self, text: str, request: Request) -> Masked:
+        """Keeps tags, placeholders, addresses and code aside."""
+        masked = Masked.of(text)
+        if request.protect or request.format != "text":
+            masked = markup.hidden(masked, request.format)
+        return literals.hidden(masked) if request.protect else masked
 
-    def split(self, tagged: list[tuple[str, str]], wanted: bool) -> Iterator[_Sentence]:
-        for row, (tag, text) in enumerate(tagged):
-            if sentences.has_letter_or_digit(text):
-                for sentence in sentences.split_sentences(text) if wanted else [text]:
-                    yield _Sentence(row, tag, sentence)
+    def split(self, texts: list[Masked], request: Request) -> Iterator[_Sentence]:
+        for row, masked in enumerate(texts):
+            parts = masked.divided(sentences.split(masked.text, request.split_sentences))
+            for number, part in enumerate(parts, start=1):
+                yield _Sentence(
+                    row, number == len(parts), *part.divided(sentences.edges(part.text))
+                )
 
-    def encode(self, split: list[_Sentence]) -> Iterator[_Part]:
-        side, room = self.tokenizer.source, self.tokenizer.room(self.max_source_length)
-        for sentence, ids in zip(split, side.encode([each.text for each in split]), strict=True):
-            fits = len(ids) <= room  # Listing the word starts would delay the first translation.
-            for part in [ids] if fits else cut(ids, room, side.word_starts):
-                yield _Part(sentence, part, fits)
+    def guard(self, core: Masked, tag: str, request: Request) -> Guarded:
+        """Marks the glossary's terms, and keeps aside the words that the model cannot read."""
+        is_shouted = capitals.is_shouted(core.text)
+        text, terms = request.glossary.marked(core.text)
+        masked = core._replace(text=text)
+        if request.protect:
+            masked = self._alphabet.hidden(masked, in_lower_case=is_shouted)
+        if masked.spans:
+            is_aligned = masked.is_markup and self.aligner and len(core.text) <= tags.LONGEST
+            masked = masked.hiding(SPANS if is_aligned else SPANS_AND_TAGS)
+        return Guarded(masked, terms, is_shouted, tag)
 
-    def search(self, parts: list[_Part], options: SearchOptions) -> list[list[Found]]:
-        sources = [self.tokenizer.source_ids(part.ids, part.sentence.tag) for part in parts]
-        return self.searcher(sources, options)
+    def translate(self, guarded: list[Guarded], options: SearchOptions) -> list[Outcome | None]:
+        """None for a sentence that has nothing for a model to do."""
+        wanted = {
+            n: each._replace(masked=tags.removed(each.masked))
+            for n, each in enumerate(guarded)
+            if contains(each.masked.text, NEEDS_MODEL)
+        }
+        ratio = self.decoding.length_ratio
+        plain = Plain(self.tokenizer, self.searcher, self.max_source_length, ratio)
+        attempts = Attempts(Retrying(plain), self._alphabet, self.tokenizer.source)
+        outcomes = attempts(list(wanted.values()), options)
+        return list(map(dict(zip(wanted, outcomes, strict=True)).get, range(len(guarded))))
 
-    def decode(self, part: _Part, found: list[Found]) -> Answer:
-        """A translation that would be blank is the source instead."""
-        original = sentences.normalize(self.tokenizer.source.decode(part.ids))
-        if not sentences.has_letter_or_digit(original):
-            return Answer([Translation(original, 0.0)] * len(found), not part.is_whole)
-        ranked = [
-            Translation(sentences.normalize(self.tokenizer.target.decode(ids)) or original, score)
-            for ids, score in found
-        ]
-        reasons = () if self.tokenizer.end_id in found[0].ids else ("cut",)
-        return Answer(ranked, not part.is_whole, reasons)
+    def restore(self, sentence: _Sentence, guarded: Guarded, outcome: Outcome | None) -> Answer:
+        """Gives a translation its tags, its capitals, its spans and its edges."""
+        _, is_last, lead, core, trail = sentence
+        source = core.joining([lead, core, trail]).filled()
 
-    def join(
-        self,
-        texts: list[str],
-        tagged: list[tuple[str, str]],
-        parts: list[_Part],
-        decoded: list[Answer],
-    ) -> list[Answer]:
-        """A text without words is copied."""
-        by_row: list[list[Answer]] = [[] for _ in texts]
-        for part, answer in zip(parts, decoded, strict=True):
-            by_row[part.sentence.row].append(answer)
-        return [
-            _joined(own) if own else Answer([Translation(rest if tag or not rest else text, 0.0)])
-            for text, (tag, rest), own in zip(texts, tagged, by_row, strict=True)
-        ]
+        def written(output: Masked) -> str:
+            after = trail.text if is_last else sentences.spaced(output.text, trail.text)
+            parts = [lead, output, trail._replace(text=after)]
+            if self.aligner and TAG in guarded.masked.text:
+                parts = tags.placed(parts, guarded, self.aligner)
+            if guarded.is_shouted:
+                parts[1:-1] = [part._replace(text=part.text.upper()) for part in parts[1:-1]]
+            return core.joining(parts).filled()
+
+        ranked = [Translation(source, 0.0)]
+        if outcome:
+            ranked = [Translation(written(output), score) for output, score in outcome.ranked]
+        reasons = set(outcome.reasons if outcome else ())
+        is_source = ranked[0].translation.rstrip(" ") == source.rstrip(" ")
+        if is_source and not guarded.terms and contains(core.text, review.WORD):
+            reasons.add("untranslated")
+        return Answer(ranked, reasons)
+
+    def join(self, split: list[_Sentence], restored: list[Answer]) -> list[Answer]:
+        by_row: dict[int, list[Answer]] = {}
+        for sentence, answer in zip(split, restored, strict=True):
+            by_row.setdefault(sentence.row, []).append(answer)
+        return list(map(_joined, by_row.values()))
+
+    @functools.cached_property
+    def _alphabet(self) -> Alphabet:
+        return Alphabet(self.tokenizer.source)
 
 
-def _joined(parts: list[Answer]) -> Answer:
-    joined = [
-        Translation(
-            sentences.join_sentences(part.translation for part in same_rank),
-            sum(part.score for part in same_rank),
-        )
-        for same_rank in zip(*(part.ranked for part in parts), strict=True)
-    ]
-    return Answer(
-        joined[:1] + [other for other in joined[1:] if math.isfinite(other.score)],
-        any(part.in_pieces for part in parts),
-        tuple({reason for part in parts for reason in part.reasons}),
-    )
+def _joined(parts: Sequence[Answer]) -> Answer:
+    """The nth translation joins each sentence's nth best. A copied sentence has just the one."""
+    ranked = []
+    for rank in range(max(len(part.ranked) for part in parts)):
+        own = [part.ranked[min(rank, len(part.ranked) - 1)] for part in parts]
+        text, score = "".join(each.translation for each in own), sum(each.score for each in own)
+        if rank == 0 or -math.inf < score < 0:  # At 0 no model ran, and all ranks are alike.
+            ranked.append(Translation(text, score))
+    reasons = {why for part in parts for why in part.reasons}
+    return Answer(ranked, reasons)

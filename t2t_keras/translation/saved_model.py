@@ -1,5 +1,6 @@
 """A translator's SavedModel signatures: they check each row, and hand it to `graph`."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,47 +10,61 @@ import tensorflow as tf
 from t2t_keras.backends.signatures import TEXT, Methods, Run
 from t2t_keras.config.schema import MAX_BEAM_SIZE, MAX_LENGTH, MAX_LENGTH_PENALTY
 from t2t_keras.models.directory import Trained
-from t2t_keras.text.faults import Fault, first_fault, range_fault, text_faults, within
-from t2t_keras.text.inputs import SAMPLES
+from t2t_keras.text.glossary import Glossary
+from t2t_keras.text.graph import glossary as graph_glossary
+from t2t_keras.text.graph import review
+from t2t_keras.text.graph.faults import Fault, first_fault, range_fault, text_faults, within
+from t2t_keras.text.graph.patterns import chosen
+from t2t_keras.text.inputs import MAX_LINE_BYTES, SAMPLES
+from t2t_keras.text.review import REASONS
 from t2t_keras.translation.api import Translation
 from t2t_keras.translation.calibration import shortlist_for
 from t2t_keras.translation.decoding import SOURCE_IDS, decoding_function, local_pipeline, up_to_end
-from t2t_keras.translation.graph import GraphPipeline
-from t2t_keras.translation.graph_batches import search_in_batches
-from t2t_keras.translation.options import Request, SearchOptions
+from t2t_keras.translation.graph.batches import search_in_batches
+from t2t_keras.translation.graph.pipeline import Pipeline, Requests
+from t2t_keras.translation.options import FORMATS, Request, SearchOptions
 
-_OPTIONS = [
-    tf.TensorSpec([None], tf.int32, name="beam_size"),
-    tf.TensorSpec([None], tf.int32, name="n_best"),
-    tf.TensorSpec([None], tf.float32, name="length_penalty"),
-    tf.TensorSpec([None], tf.int32, name="max_length"),
-    tf.TensorSpec([None], tf.bool, name="split_sentences"),
-]
+# Each input but the text, with the value that leaves it to the export.
+_OPTIONS = {
+    "beam_size": tf.constant(-1),
+    "n_best": tf.constant(-1),
+    "length_penalty": tf.constant(-1.0),
+    "max_length": tf.constant(-1),
+    "split_sentences": tf.constant(True),
+}
+_RULES = {"protect": tf.constant(True), "format": tf.constant("text"), "glossary": tf.constant("")}
+_UNSET = _OPTIONS | _RULES
 
 
 class Signatures:
-    def __init__(self, trained: Trained, max_bytes: int) -> None:
+    def __init__(self, trained: Trained, max_bytes: int, glossary: Glossary) -> None:
         self._trained, self._tokenizer, self._max_bytes = trained, trained.tokenizer, max_bytes
-        self._max_source = trained.config.model.max_length
+        self._max_source, self._glossary = trained.config.model.max_length, glossary
         self._defaults = SearchOptions.of(Request(), trained.config.decoding)
         self._search = decoding_function(trained, shortlist_for(trained))  # For all signatures.
-        self._pipeline = GraphPipeline(trained, self._search)
+        self._pipeline = Pipeline(trained, self._search, glossary)
+        self._answer = tf.function(self._answer_rows, autograph=False)  # Traced and stored once.
         self.resources = self._pipeline.sides
 
     def methods(self) -> Methods:
+        def specs(inputs: Mapping[str, Any]) -> list[tf.TensorSpec]:
+            return [TEXT, *(tf.TensorSpec([None], x.dtype, name) for name, x in inputs.items())]
+
         return {
             "serving_default": (self._translate, [TEXT]),
-            "translate_with_options": (self._translate_with_options, [TEXT, *_OPTIONS]),
+            "translate_with_options": (self._translate_with, specs(_OPTIONS)),
+            "translate_with_rules": (self._translate_with, specs(_UNSET)),
             "translate_ids": (self._translate_ids, [SOURCE_IDS]),
         }
 
     def warmup_requests(self) -> dict[str, Mapping[str, Any]]:
         text = {"text": np.array([SAMPLES[0].encode()], object)}
-        unset = {spec.name: np.array([-1], spec.dtype.as_numpy_dtype) for spec in _OPTIONS}
+        unset = {name: value[None].numpy() for name, value in _UNSET.items()}
         source_ids = self._tokenizer.source_ids(self._tokenizer.source.encode(SAMPLES[:1])[0])
         return {
             "serving_default": text,
-            "translate_with_options": text | unset,
+            "translate_with_options": text | {name: unset[name] for name in _OPTIONS},
+            "translate_with_rules": text | unset,
             "translate_ids": {"source_ids": np.array([source_ids], np.int32)},
         }
 
@@ -57,8 +72,10 @@ class Signatures:
         """Rounding may swap translations that nearly tie, so any of the n best will do."""
         found = run("serving_default", {"text": texts})
         pipeline = local_pipeline(self._trained, function=self._search)
-        every_beam = pipeline(texts, Request(n_best=self._defaults.beam_size))
-        for row, best in enumerate(pipeline(texts, Request())):
+        every_beam = pipeline(
+            texts, Request(n_best=self._defaults.beam_size, glossary=self._glossary)
+        )
+        for row, best in enumerate(pipeline(texts, Request(glossary=self._glossary))):
             ranked = best.ranked + every_beam[row].ranked
             got = Translation(found["translation"][row].decode(), float(found["score"][row]))
             close = abs(got.score - ranked[0].score) <= tolerance * (1 + abs(got.score))
@@ -70,31 +87,28 @@ class Signatures:
         return None
 
     def _translate(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
-        unset = (tf.fill(tf.shape(text), tf.cast(-1, spec.dtype)) for spec in _OPTIONS)
-        ranked = self._translate_with_options(text, *unset)
+        ranked = self._translate_with(text)
         best = {"translation": ranked["translations"][:, 0], "score": ranked["scores"][:, 0]}
         return {**best, "review": ranked["review"], "error": ranked["error"]}
 
-    def _translate_with_options(
-        self,
-        text: tf.Tensor,
-        beam_size: tf.Tensor,
-        n_best: tf.Tensor,
-        length_penalty: tf.Tensor,
-        max_length: tf.Tensor,
-        split_sentences: tf.Tensor,
-    ) -> dict[str, tf.Tensor]:
-        """An option of -1 stands for the export's own."""
-        options = self._options_of(beam_size, n_best, length_penalty, max_length)
-        error = self._error_of(text, options)
+    def _translate_with(self, text: tf.Tensor, *given: tf.Tensor) -> Any:
+        unset = (tf.fill(tf.shape(text), value) for value in list(_UNSET.values())[len(given) :])
+        return self._answer(text, *given, *unset)
+
+    def _answer_rows(self, text: tf.Tensor, *inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        options, requests = self._options_of(*inputs[:4]), Requests(*inputs[4:])
+        error = self._error_of(text, requests, options)
         good = tf.equal(error, "")
-        answers = self._pipeline(tf.where(good, text, ""), options, split_sentences)
+        text, glossary = (tf.where(good, each, "") for each in (text, requests.glossary))
+        options = chosen(good, options, self._defaults_for(text))
+        answers = self._pipeline(text, requests._replace(glossary=glossary), options)
+        is_real = answers.scores > -math.inf
         return {
             "translations": answers.translations,
-            "scores": answers.scores,
-            "count": tf.where(good, answers.count, 0),
-            "was_cut": answers.in_pieces,
-            "review": answers.reasons,
+            "scores": tf.where(is_real, answers.scores, 0.0),
+            "count": tf.where(good, tf.reduce_sum(tf.cast(is_real, tf.int32), axis=1), 0),
+            "was_cut": answers.reasons[:, REASONS.index("in_pieces")] > 0,
+            "review": review.named(answers.reasons),
             "error": error,
         }
 
@@ -127,18 +141,28 @@ class Signatures:
 
     def _options_of(self, *given: tf.Tensor) -> SearchOptions:
         """`SearchOptions.of` for each row."""
-        asked, own = SearchOptions(*given), self._defaults
+        own = self._defaults_for(given[0])
         options = SearchOptions(
             *(tf.where(tf.equal(x, -1), default, x) for x, default in zip(given, own, strict=False))
         )
-        has_bonus = tf.equal(asked.length_penalty, -1) & tf.equal(options.n_best, 1)
-        return options._replace(length_bonus=tf.where(has_bonus, own.length_bonus, 0.0))
+        has_bonus = tf.equal(SearchOptions(*given).length_penalty, -1) & tf.equal(options.n_best, 1)
+        bonus = tf.where(has_bonus, own.length_bonus, 0.0)
+        return options._replace(length_bonus=bonus, may_write_unknown=own.may_write_unknown)
 
-    def _error_of(self, text: tf.Tensor, options: SearchOptions) -> tf.Tensor:
-        error = first_fault([*text_faults(text, self._max_bytes), *_option_faults(options)])
-        is_text = tf.equal(error, "")
-        tag_error = first_fault([self._pipeline.tag_fault(tf.where(is_text, text, ""))])
-        return tf.where(is_text, tag_error, error)
+    def _error_of(self, text: tf.Tensor, requests: Requests, options: SearchOptions) -> tf.Tensor:
+        is_format = tf.reduce_any(tf.equal(requests.format[:, None], FORMATS), axis=1)
+        error = first_fault(
+            [
+                *text_faults(text, self._max_bytes),
+                *text_faults(requests.glossary, MAX_LINE_BYTES, "glossary"),
+                (~is_format, f"format should be one of {', '.join(FORMATS)}"),
+                *_option_faults(options),
+            ]
+        )
+        are_texts = tf.equal(error, "")
+        text, glossary = (tf.where(are_texts, each, "") for each in (text, requests.glossary))
+        within_them = first_fault([self._pipeline.tag_fault(text), graph_glossary.fault(glossary)])
+        return tf.where(are_texts, within_them, error)
 
 
 def _option_faults(options: SearchOptions) -> list[Fault]:

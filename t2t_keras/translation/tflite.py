@@ -9,7 +9,7 @@ from t2t_keras.backends.signatures import Methods
 from t2t_keras.models.directory import Trained
 from t2t_keras.text.inputs import SAMPLES
 from t2t_keras.translation.calibration import shortlist_for
-from t2t_keras.translation.decoding import OPTIONS, SOURCE_IDS, decode
+from t2t_keras.translation.decoding import OPTIONS, PAIR, SOURCE_IDS, cross_attention, decode
 from t2t_keras.translation.engines import litert_pipeline
 from t2t_keras.translation.options import Request, SearchOptions
 
@@ -33,7 +33,10 @@ def open_methods(trained: Trained) -> Methods:
         best = decode(trained, source_ids, SearchOptions(*options), shortlist)
         return {"ids": best.ids, "scores": best.scores}
 
-    return {"search": (search, [SOURCE_IDS, *OPTIONS])}
+    def attend(source_ids: tf.Tensor, target_ids: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"weights": cross_attention(trained, source_ids, target_ids)}
+
+    return {"search": (search, [SOURCE_IDS, *OPTIONS]), "attend": (attend, PAIR)}
 
 
 def samples_of(content: bytes, manifest: dict[str, Any], trained: Trained) -> list[Any]:

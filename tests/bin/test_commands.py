@@ -58,7 +58,7 @@ def test_from_a_file_of_pairs_to_n_best_lists_with_nothing_else_on_either_stream
     assert second == [{"translation": "", "score": 0}]
     said = result.stderr.splitlines()
     assert said[0] == "Translating in float32, with TensorFlow"
-    assert all("was cut" in line for line in said[1:])  # After three steps, it may not stop.
+    assert all("was cut" in line or "to check" in line for line in said[1:])  # It is untrained.
 
 
 def test_one_line_out_for_each_line_in_whatever_the_locale(translate, tflite):
@@ -76,10 +76,26 @@ def test_one_line_out_for_each_line_in_whatever_the_locale(translate, tflite):
         translate(), input=content, text=False, env={**os.environ, "PYTHONIOENCODING": "ascii"}
     )
     expected = t2t_keras.load(tflite["float32"]).translate(lines)
-    assert (result.stdout.decode(), result.stderr) == (
-        "".join(f"{line}\n" for line in expected),
-        b"",
-    )
+    assert result.stdout.decode() == "".join(f"{line}\n" for line in expected)
+
+
+def test_a_glossary_tags_and_a_review(translate, tflite, tmp_path):
+    (tmp_path / "terms.csv").write_text("en;de\nkitchen;Küche\ndog;Köter\n", encoding="cp1252")
+    lines = ["", "The dog sees <b>{name}</b>.", SOURCES[0].replace("dog", "cat"), "the cat " * 30]
+    flags = ["--glossary=terms.csv", "--encoding=cp1252", "--format=xml", "--review=doubts"]
+    result = run(translate(*flags), input="\n".join(lines), cwd=tmp_path)
+    terms = {"kitchen": "Küche", "dog": "Köter"}
+    with pytest.warns(UserWarning, match="in pieces"):
+        expected = t2t_keras.load(tflite["float32"]).review(lines, format="xml", glossary=terms)
+    assert result.stdout.splitlines() == [each.translation for each in expected]
+    assert "Köter" in expected[1].translation
+    assert "<b>{name}</b>" in expected[1].translation
+    records = list(map(json.loads, (tmp_path / "doubts").read_text("utf-8").splitlines()))
+    doubts = {record["line"]: tuple(record["reasons"]) for record in records}
+    assert doubts == {n: each.reasons for n, each in enumerate(expected, 1) if each.reasons}
+    assert "in_pieces" in doubts[4]
+    assert 3 not in doubts
+    assert result.stderr.splitlines()[-1].startswith(f"{len(doubts)} of 4 lines to check")
 
 
 @pytest.mark.parametrize(
@@ -109,6 +125,11 @@ def test_it_ends_quietly_when_its_reader_goes_away(translate):
     ("flags", "message"),
     [
         (["--input=kept", "--output=./kept"], "both input and output"),
+        (["--input=kept", "--review=kept"], "both input and review"),
+        (["--output=new", "--review=./new"], "both output and review"),
+        (["--glossary=kept", "--output=kept"], "kept has 1 column"),
+        (["--output=kept", "--review=no/folder"], "cannot write no/folder"),
+        (["--output=kept", "--format=pdf"], "format='pdf'"),
         (["--input=latin", "--output=kept"], "latin, line 2: not UTF-8"),
         (["--input=.", "--output=kept"], "cannot read .: Is a directory"),
         (["--input=absent", "--output=kept"], "cannot read absent"),

@@ -6,17 +6,20 @@ each up in TensorFlow 2.20. XLA is off in Serving, so no Xla op belongs here.
 """
 
 _CORE = """
-AddV2 All Any AsString Assert AssignVariableOp BatchMatMulV2 Bitcast BroadcastTo Cast ConcatV2 Const
-Cos Cumsum DenseBincount DisableCopyOnRead Equal ExpandDims Fill FloorDiv FloorMod GatherV2 Greater
-GreaterEqual Identity If IsFinite Less LessEqual Log LogicalAnd LogicalNot LogicalOr MatMul Max
-Maximum Mean MergeV2Checkpoints Min Minimum Mul Neg NoOp NotEqual OneHot OnesLike Pack Pad PadV2
-PartitionedCall Placeholder Pow Prod RaggedGather RaggedRange RaggedTensorToTensor Range
-ReadVariableOp RealDiv Relu Reshape RestoreV2 Rsqrt SaveV2 Select SelectV2 Shape ShardedFilename Sin
-Size Softmax SplitV Square Squeeze StatefulPartitionedCall StaticRegexFullMatch StaticRegexReplace
-StridedSlice StringJoin StringLength StringSplitV2 StringStrip Sub Sum TensorListConcatV2
-TensorListLength TensorListReserve TensorListSetItem Tile TopKV2 Transpose UnicodeTranscode Unique
-Unpack UnsortedSegmentJoin UnsortedSegmentSum UpperBound VarHandleOp Where While
-LogSoftmax ResourceGather TensorListFromTensor TensorListGetItem TensorListStack
+Add AddV2 All Any AsString Assert AssignVariableOp BatchMatMulV2 Bitcast BroadcastTo Cast ConcatV2
+Const Cos Cumsum DecodeRaw DenseBincount DisableCopyOnRead Equal ExpandDims Fill FloorDiv FloorMod
+GatherV2 Greater GreaterEqual Identity If IsFinite Less LessEqual Log LogSoftmax LogicalAnd
+LogicalNot LogicalOr MatMul Max Maximum Mean MergeV2Checkpoints Min Minimum Mul Neg NoOp NotEqual
+OneHot OnesLike Pack Pad PadV2 PartitionedCall Placeholder Pow Prod RaggedGather RaggedRange
+RaggedTensorToTensor Range ReadVariableOp RealDiv ReduceJoin RegexReplace Relu Reshape
+ResourceGather RestoreV2 Rsqrt SaveV2 ScatterNd Select SelectV2 Shape ShardedFilename Sin Size
+Softmax SplitV Square Squeeze StatefulPartitionedCall StatelessIf StatelessWhile
+StaticRegexFullMatch StaticRegexReplace StridedSlice StringJoin StringLength StringLower
+StringSplitV2 StringStrip StringUpper Sub Substr Sum TensorListConcatV2 TensorListFromTensor
+TensorListGetItem TensorListLength TensorListReserve TensorListSetItem TensorListStack
+TensorScatterUpdate Tile TopKV2 Transpose UnicodeEncode UnicodeTranscode Unique Unpack
+UnsortedSegmentJoin UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentSum UpperBound VarHandleOp
+Where While
 """
 _TEXT = "NormalizeUTF8 SentencepieceDetokenizeOp SentencepieceOp SentencepieceTokenizeOp"
 

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import sys
@@ -6,14 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 import t2t_keras
-from t2t_keras import UserError
-from t2t_keras.text import graph as text_graph
+from t2t_keras import Translator, UserError
+from t2t_keras.translation.graph import plain
 from tests.export.serving_ops import SERVING_OPS
-from tests.support import AWKWARD, ROOT, SOURCES, succeeds
+from tests.support import AWKWARD, REAL_LIFE, ROOT, SOURCES, succeeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:a sentence")
 BAD = [b"caf\xe9", b"a" * 1_000_001]
@@ -109,6 +112,35 @@ def test_each_row_has_its_own_options(signatures, translator):
     assert named == [""] * len(rows) + [name for options in faults for name in options]
 
 
+def test_each_row_has_its_own_rules(signatures, translator):
+    text = "The dog sees <b>{name}</b> &amp; a cat."
+    rows = [(True, "text", ""), (False, "text", ""), (True, "xml", "dog\tKöter\r\na cat\tMieze\n")]
+    bad = [(True, "pdf", ""), (True, "text", "dog"), (True, "text", b"\xff")]
+    inputs = dict(
+        zip(("protect", "format", "glossary"), zip(*rows, *bad, strict=True), strict=True)
+    )
+    inputs |= {name: [value] * 6 for name, value in {"text": text, **UNSET}.items()}
+    found = call(signatures["translate_with_rules"], **inputs)
+    python = Translator(dataclasses.replace(translator._engine, aligner=None))
+    for n, (protect, format, lines) in enumerate(rows):
+        glossary = dict(line.split("\t") for line in lines.splitlines())
+        [expected] = python.review([text], protect=protect, format=format, glossary=glossary)
+        assert found["translations"][n][0].decode() == expected.translation
+        assert found["review"][n].decode() == ",".join(expected.reasons)
+    assert [error.partition(" ")[0] for error in decoded(found["error"])] == [
+        *[""] * 3,
+        *["format", "each", "glossary"],
+    ]
+
+
+@settings(max_examples=25)
+@given(st.lists(REAL_LIFE, min_size=1, max_size=4))
+def test_any_text_gives_what_python_gives(signatures, translator, texts):
+    found, expected = call(signatures["serving_default"], text=texts), translator.review(texts)
+    assert decoded(found["translation"]) == [each.translation for each in expected]
+    assert decoded(found["review"]) == [",".join(each.reasons) for each in expected]
+
+
 def test_token_ids_go_in_and_out(signatures, trained, translator):
     tokenizer = trained.tokenizer
     good = [tokenizer.source_ids(ids) for ids in tokenizer.source.encode(SOURCES[:2])]
@@ -159,12 +191,19 @@ def test_a_new_export_is_the_next_version_with_its_own_settings(model_dir, trans
     for name in ("9", "10", "notes"):
         (tmp_path / name).mkdir()
     path = t2t_keras.export_model(
-        model_dir, tmp_path, precision="bfloat16", beam_size=2, max_bytes=99
+        model_dir,
+        tmp_path,
+        precision="bfloat16",
+        beam_size=2,
+        max_bytes=99,
+        glossary={"toy": "Ball"},
     )
     assert path == str(tmp_path / "11")
     assert sorted(os.listdir(tmp_path)) == ["10", "11", "9", "notes"]
     exported = t2t_keras.load(tmp_path)
     assert exported.translate(SOURCES[:5]) == translator.translate(SOURCES[:5], beam_size=2)
+    assert exported.translate(["toy"]) == ["Ball"]
+    assert exported.translate(["toy"], glossary={"toy": "Puppe"}) == ["Puppe"]
     with pytest.raises(UserError, match="limit of 99 bytes"):
         exported.translate(["a" * 100])
     with pytest.raises(UserError, match="n_best"):
@@ -172,7 +211,7 @@ def test_a_new_export_is_the_next_version_with_its_own_settings(model_dir, trans
 
 
 def test_an_export_that_differs_from_its_model_is_not_published(model_dir, tmp_path, monkeypatch):
-    monkeypatch.setattr(text_graph, "_rewrite", lambda texts, rules: texts + "!")
+    monkeypatch.setattr(plain, "normalize", lambda texts: texts + "!")
     with pytest.raises(UserError, match="not published"):
         t2t_keras.export_model(model_dir, tmp_path)
     assert os.listdir(tmp_path) == []

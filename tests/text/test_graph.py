@@ -1,4 +1,4 @@
-"""The graph's text rules and tokenizer equal Python's."""
+"""The graph's tokenizer equals Python's. `translation/test_graph.py` holds its rules equal."""
 
 import numpy as np
 import pytest
@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from t2t_keras.data.lines import read_lines
-from t2t_keras.text import graph as text_graph
 from t2t_keras.text import sentences
 from t2t_keras.text.cutting import cut
+from t2t_keras.text.graph import sentences as graph_sentences
+from t2t_keras.text.graph.faults import is_utf8
+from t2t_keras.text.graph.tokenizer import GraphSide
 from t2t_keras.text.tokenizer import Side
-from tests.support import PARAGRAPHS
+from tests.support import KNOWN, PARAGRAPHS
 
-# The libraries know different versions of Unicode, so only characters that all know count.
-KNOWN = st.characters(codec="utf-8", exclude_categories=["Cn"])
 TEXTS = st.lists(st.text(KNOWN) | PARAGRAPHS, min_size=1, max_size=5)
 
 
@@ -23,29 +23,16 @@ def sides(request, trained):
     side, size = trained.tokenizer.source, trained.tokenizer.vocab_size
     if request.param == "mapped":
         side, size = Side(side.proto, tuple(range(size + 4, 4, -1))), size + 5
-    return side, text_graph.GraphSide(side, size)
+    return side, GraphSide(side, size)
 
 
 def plain(tensor):
     return [text.decode() for text in tensor.numpy()]
 
 
-def assert_same_rules(texts):
-    normalized = list(map(sentences.normalize, texts))
-    assert plain(text_graph.normalize(tf.constant(texts))) == normalized
-    assert list(text_graph.has_letter_or_digit(texts)) == list(
-        map(sentences.has_letter_or_digit, texts)
-    )
-    split = text_graph.split_sentences(tf.constant(normalized), tf.constant(True))
-    expected = list(map(sentences.split_sentences, normalized))
-    assert [[each.decode() for each in row] for row in split.to_list()] == expected
-    joined = text_graph.join_sentences(split.values, split.value_rowids(), len(texts))
-    assert plain(joined) == list(map(sentences.join_sentences, expected))
-
-
 @given(TEXTS)
-def test_normalising_splitting_and_joining(texts):
-    assert_same_rules(texts)
+def test_normalising(texts):
+    assert plain(graph_sentences.normalize(texts)) == list(map(sentences.normalize, texts))
 
 
 @given(TEXTS)
@@ -65,7 +52,7 @@ def test_decoding_even_of_bytes_that_are_not_utf8(sides, ids):
 )
 def test_cutting(sides, rows, room):
     python, graph = sides
-    parts, owners = graph.cut(tf.ragged.constant(rows, tf.int32, ragged_rank=1), room)
+    parts, owners, _ = graph.cut(tf.ragged.constant(rows, tf.int32, ragged_rank=1), room)
     expected = [
         (n, part) for n, row in enumerate(rows) for part in cut(row, room, python.word_starts)
     ]
@@ -75,13 +62,12 @@ def test_cutting(sides, rows, room):
 @given(st.binary(max_size=6) | st.text().map(str.encode) | st.just(b"\xed\xa0\x80"))
 def test_what_counts_as_utf8(content):
     valid = content.decode(errors="ignore").encode() == content
-    assert np.array_equal(text_graph.is_utf8([content]), [valid])
+    assert np.array_equal(is_utf8([content]), [valid])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["newstest2012/newstest2012.de", "tatoeba/cmn.txt"])
 def test_real_text(sides, corpora, name):
     texts = list(read_lines(str(corpora / name)))[-3000:]
-    assert_same_rules(texts)
     texts = list(map(sentences.normalize, texts))
     assert sides[1].encode(tf.constant(texts)).to_list() == sides[0].encode(texts)

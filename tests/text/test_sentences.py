@@ -5,36 +5,45 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from t2t_keras.text.sentences import WHITE_SPACE, join_sentences, normalize, split_sentences
-from tests.support import PARAGRAPHS
+from t2t_keras.text.sentences import WHITE_SPACE, edges, normalize, spaced, split
+from tests.support import REAL_LIFE
 
 
 @pytest.mark.parametrize(
     "marked",
     [
         "Dr. Meyer paid 3.50 euros, e.g. in the U.S.",
-        "A dog runs.|A cat sleeps!|Why?|Nobody knows…|The end",
-        'He said "Stop."|"Why?" she asked.|(It was late.)|Über alles.',
-        "J. R. R. Tolkien met Mrs. Smith of St. Louis.|They talked.",
-        "Am 3. Mai kam z. B. Prof. Lang.|Es war 1990.|Dann ging er.",
+        "A dog runs. |A cat sleeps!  |Why? |Nobody knows… |The end",
+        'He said "Stop." |"Why?" she asked. |(It was late.) |Über alles.',
+        "J. R. R. Tolkien met Mrs. Smith of St. Louis. |They talked.",
+        "Am 3. Mai kam z. B. Prof. Lang. |Es war 1990. |Dann ging er.",
         "See example.com. it is lower case.",
         "我爱喝可乐。|你呢？|“很好！”|再见",
-        "Он пришёл.|Она ушла.",
+        "Он пришёл. |Она ушла.",
+        "It rained.|We stayed home. |then it stopped.",
+        "[door closes] |Who is there? |(whispering)",
+        "Name\t|Age\r\n  |Total",
     ],
 )
-def test_a_paragraph_splits_at_the_bars_and_joins_again(marked):
-    sentences = marked.split("|")
-    text = ("" if "。" in marked else " ").join(sentences)
-    assert split_sentences(text) == sentences
-    assert join_sentences(sentences) == text
+def test_a_text_splits_at_the_bars(marked):
+    assert split(marked.replace("|", "")) == marked.split("|")
 
 
-@given(PARAGRAPHS)
-def test_splitting_loses_nothing_but_spaces(text):
-    text = normalize(text)
-    sentences = split_sentences(text)
-    assert "".join(sentences).replace(" ", "") == text.replace(" ", "")
-    assert all(sentence == normalize(sentence) != "" for sentence in sentences)
+def test_lines_and_cells_stay_apart_even_if_sentences_do_not():
+    assert split("One. Two.\nThree\tFour", into_sentences=False) == [
+        "One. Two.\n",
+        "Three\t",
+        "Four",
+    ]
+
+
+@given(REAL_LIFE)
+def test_splitting_loses_nothing(text):
+    assert "".join(part for sentence in split(text) for part in edges(sentence)) == text
+
+
+def test_the_gap_between_sentences_suits_the_script_of_the_translation():
+    assert [spaced("好。", " "), spaced("Good.", ""), spaced("好。", "\n")] == ["", " ", "\n"]
 
 
 @given(st.text())

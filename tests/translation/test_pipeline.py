@@ -11,7 +11,6 @@ from t2t_keras import Translator, UserError
 from t2t_keras.config import DecodingConfig
 from t2t_keras.errors import CutTranslationWarning
 from t2t_keras.text.cutting import cut
-from t2t_keras.text.sentences import normalize
 from t2t_keras.translation.batches import Searcher
 from t2t_keras.translation.decoding import decoding_function, local_pipeline
 from t2t_keras.translation.options import SearchOptions
@@ -80,10 +79,10 @@ def test_a_paragraph_is_its_sentences_joined_with_their_scores_summed(translator
     ]
 
 
-def test_lines_without_words_are_copied_and_others_are_one_line_of_text(translator):
-    assert translator.translate(AWKWARD[:5]) == ["", "", "...", " -- ! ", "😀"]
-    for translation in translator.translate(AWKWARD[5:]):
-        assert translation == normalize(translation) != ""
+def test_lines_without_words_are_copied_and_a_line_stays_one_line(translator):
+    assert translator.translate(AWKWARD[:5]) == AWKWARD[:5]
+    for text, translation in zip(AWKWARD, translator.translate(AWKWARD), strict=True):
+        assert len(translation.splitlines()) == len(text.splitlines())
     assert translator.translate([]) == []
 
 

@@ -7,6 +7,7 @@ from t2t_keras.config import Config
 from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair, Pairs, name_of, read_pairs
 from t2t_keras.data.encoding import EncodedCorpus
+from t2t_keras.data.lessons import Lessons
 from t2t_keras.data.report import report
 from t2t_keras.data.store import Store, write_store
 from t2t_keras.data.survey import held_out, sample_pairs
@@ -35,14 +36,16 @@ def prepare_pairs(
         valid = held_out(samples[0], counts[0])
 
     directory.write_config(config)
-    tokenizer = tokenizer or _learn(samples, counts, valid, config)
-    del samples
+    drawn = _in_proportion(samples, counts, valid, size)
+    lessons = Lessons(drawn, config.training.stand_in_share, seed)
+    tokenizer = tokenizer or _learn(list(map(lessons, drawn)), config)
+    del samples, drawn
     directory.write_tokenizer(tokenizer)
     for side, name in enumerate(_VALID):
         storage.write_bytes(directory / name, "".join(f"{pair[side]}\n" for pair in valid).encode())
 
     encoded = [
-        EncodedCorpus(each, tokenizer, config.model.max_length, valid, exclude=given_valid is None)
+        EncodedCorpus(each, tokenizer, config.model.max_length, valid, given_valid is None, lessons)
         for each in train
     ]
     write_store(directory / DATA, encoded, tokenizer.vocab_size)
@@ -66,18 +69,21 @@ def _validation_pairs(corpus: Pairs) -> list[Pair]:
     return [pair for pair in pairs if all(pair)]
 
 
-def _learn(
-    samples: Sequence[list[Pair]], counts: Sequence[int], valid: list[Pair], config: Config
-) -> Tokenizer:
-    """A vocabulary from each corpus in proportion to its size, and from no validation pair."""
-    share = min(1, config.tokenizer.sample_pairs / sum(counts))
+def _in_proportion(
+    samples: Sequence[list[Pair]], counts: Sequence[int], valid: list[Pair], size: int
+) -> list[Pair]:
+    """Pairs from each corpus in proportion to its size, and no validation pair."""
+    share = min(1, size / sum(counts))
     drawn = [
         pair
         for sample, count in zip(samples, counts, strict=True)
         for pair in sample[: max(1, round(count * share))]
     ]
     unseen = set(valid)
-    drawn = [pair for pair in drawn if pair not in unseen] or drawn
+    return [pair for pair in drawn if pair not in unseen] or drawn
+
+
+def _learn(drawn: list[Pair], config: Config) -> Tokenizer:
     tokenizer = learn_tokenizer(list(itertools.chain.from_iterable(drawn)), config.tokenizer)
     log.info(f"Learnt a vocabulary of {tokenizer.vocab_size:,} pieces from {len(drawn):,} pairs")
     return tokenizer

@@ -35,6 +35,8 @@ class Inputs:
         ]
         vocabulary = config.tokenizer.model_dump(exclude_defaults=True)
         settings = [corpora, vocabulary, config.model.max_length, config.training.seed]
+        if config.training.stand_in_share:
+            settings.append(config.training.stand_in_share)
         digest = hashlib.sha256(json.dumps(settings).encode())
         if self.tokenizer:
             digest.update(self.tokenizer.source.proto + self.tokenizer.target.proto)

@@ -1,47 +1,13 @@
-"""The text rules and the tokenizer as TensorFlow ops. Tests hold them equal to the Python ones."""
+"""Text to token ids and back."""
 
 import zlib
-from collections.abc import Iterable
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_text
 
 from t2t_keras.backends.process import native_logs_hidden
-from t2t_keras.text import sentences
 from t2t_keras.text.tokenizer import Side
-
-
-def normalize(texts: tf.Tensor) -> tf.Tensor:
-    composed = tensorflow_text.normalize_utf8(texts, "NFC")
-    return tf.strings.strip(tf.strings.regex_replace(composed, sentences.WHITE_SPACE, " "))
-
-
-def has_letter_or_digit(texts: tf.Tensor) -> tf.Tensor:
-    return tf.strings.regex_full_match(texts, f"(?s).*{sentences.LETTER_OR_DIGIT}.*")
-
-
-def is_utf8(texts: tf.Tensor) -> tf.Tensor:
-    return tf.equal(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", errors="ignore"), texts)
-
-
-def split_sentences(normalized: tf.Tensor, split: tf.Tensor) -> tf.RaggedTensor:
-    """Each text's sentences, or where `split` is false the text itself. An empty text has none."""
-    marked = tf.where(split, _rewrite(normalized, sentences.SPLITTING_RULES), normalized)
-    lines = tf.strings.split(marked, "\n")
-    return tf.ragged.boolean_mask(lines, tf.not_equal(lines, ""))
-
-
-def join_sentences(texts: tf.Tensor, groups: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-    """`count` texts, of which number n joins the `texts` whose group is n."""
-    joined = tf.strings.unsorted_segment_join(texts, groups, count, separator="\n")
-    return _rewrite(joined, sentences.JOINING_RULES)
-
-
-def _rewrite(texts: tf.Tensor, rules: Iterable[tuple[str, str]]) -> tf.Tensor:
-    for pattern, replacement in rules:
-        texts = tf.strings.regex_replace(texts, pattern, replacement)
-    return texts
 
 
 class GraphSide(tf.Module):
@@ -64,8 +30,8 @@ class GraphSide(tf.Module):
         pieces = tf.gather(self._piece_of_id, ids)
         return self._sentencepiece.detokenize(tf.ragged.boolean_mask(pieces, pieces >= 0))
 
-    def cut(self, ids: tf.RaggedTensor, room: int) -> tuple[tf.RaggedTensor, tf.Tensor]:
-        """The parts that `cutting.cut` makes of all rows, and the row that each is from."""
+    def cut(self, ids: tf.RaggedTensor, room: int) -> tuple[tf.RaggedTensor, tf.Tensor, tf.Tensor]:
+        """The parts that `cutting.cut` makes of all rows, each one's row, and its place there."""
         reach, lengths = room // 4, ids.row_lengths()
         counts = tf.where(lengths <= room, tf.ones_like(lengths), -(-lengths // (room - reach)))
         parts = tf.ragged.range(counts)
@@ -76,4 +42,5 @@ class GraphSide(tf.Module):
         earlier = tf.searchsorted(starts, even, side="right", out_type=tf.int64)
         nearest = tf.gather(tf.pad(starts, [[1, 0]], constant_values=-room), earlier)
         cuts = tf.where((numbers > 0) & (even - nearest <= reach), nearest, even)
-        return tf.RaggedTensor.from_row_starts(ids.values, cuts, validate=False), rows
+        parts = tf.RaggedTensor.from_row_starts(ids.values, cuts, validate=False)
+        return parts, tf.cast(rows, tf.int32), tf.cast(numbers, tf.int32)

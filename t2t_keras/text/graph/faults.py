@@ -5,17 +5,19 @@ from typing import Any, TypeAlias
 
 import tensorflow as tf
 
-from t2t_keras.text import graph as text_graph
-
 Fault: TypeAlias = tuple[tf.Tensor, str]  # Which rows have it, and its message.
 
 
-def text_faults(text: tf.Tensor, max_bytes: int) -> list[Fault]:
+def text_faults(text: tf.Tensor, max_bytes: int, name: str = "text") -> list[Fault]:
     too_long = tf.strings.length(text) > max_bytes
     return [
-        (too_long, f"text is over the limit of {max_bytes} bytes; send it in parts"),
-        (~text_graph.is_utf8(tf.where(too_long, "", text)), "text is not UTF-8; convert it"),
+        (too_long, f"{name} is over the limit of {max_bytes} bytes; send it in parts"),
+        (~is_utf8(tf.where(too_long, "", text)), f"{name} is not UTF-8; convert it"),
     ]
+
+
+def is_utf8(texts: tf.Tensor) -> tf.Tensor:
+    return tf.equal(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", errors="ignore"), texts)
 
 
 def range_fault(name: str, values: tf.Tensor, low: int, high: int) -> Fault:

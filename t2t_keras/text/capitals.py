@@ -1,0 +1,59 @@
+"""Text in capitals, and the capitals that a vocabulary lacks."""
+
+from t2t_keras.text.patterns import Rules, compiled, contains, parts_of
+from t2t_keras.text.tokenizer import Side
+
+# A shouted sentence has more capitals than an acronym, and never two small letters in a row.
+SMALL_LETTERS, FOUR_CAPITALS = r"\p{Ll}{2}|^\P{Lu}*\p{Ll}", r"(?s)\p{Lu}{2}.*\p{Lu}{2}"
+FIRST_LETTER = r"(?s)^(\P{L}*\p{L}?)(.*)"
+# In other sentences, it takes this many ordinary words in capitals to tell stress from acronyms.
+STRESSED_WORDS, IN_CAPITALS = 2, r"\p{Lu}{3,}\p{L}*"
+
+UNKNOWN = " ⁇ "  # How SentencePiece writes `<unk>`.
+# What follows each capital in the languages that T5 writes. It has `<unk>` for them, and pieces
+# such as `sterreich` for the rest. Neither its vocabulary nor its scores tell the letter reliably.
+_FOLLOWED_BY = {
+    "Ö": "l(?:[^pt]|p[aeiru]|t[ar]|$)|k|f|st[^eh]|ster|d[eniö]|s[eot]|rt|resu|tz[it]|z|nol|"
+    "[BGKLPSV]",
+    "Ä": "n[dg]|h[nr]|r[agmrz]|re|g[äiy]|pf|q|t[hnz]|u[ßsg]|m[pt]|l[pt]|bt|ch|st[eh]|on",
+    "Ș": r"i\b|ti|ef|ed|co|an[st]|apte|ase|te|om|oc",
+    "Ț": "[aă]r|in|el|ig",
+    "Ç": r"a\b",
+    "Ê": "tre|tes",
+    "Â": r"g[eé]|me",
+}
+
+
+def is_shouted(sentence: str) -> bool:
+    return not contains(sentence, SMALL_LETTERS) and contains(sentence, FOUR_CAPITALS)
+
+
+def calmed(sentence: str) -> str:
+    """As an ordinary sentence: in small letters but for the first."""
+    first, rest = compiled(FIRST_LETTER).match(sentence).groups()
+    return str(first + rest.lower())
+
+
+def unstressed(sentence: str, side: Side) -> str:
+    """With words in capitals in small letters, which models would otherwise leave untranslated.
+
+    A word is ordinary, and no acronym, if the vocabulary has it whole only in small letters.
+    """
+    parts = parts_of(sentence, IN_CAPITALS)
+    stressed = [
+        n
+        for n in range(1, len(parts), 2)
+        if len(side.encode([parts[n].lower()])[0]) == 1 < len(side.encode([parts[n]])[0])
+    ]
+    for n in stressed if len(stressed) >= STRESSED_WORDS else ():
+        parts[n] = calmed(parts[n]) if n == 1 and not parts[0] else parts[n].lower()
+    return "".join(parts)
+
+
+def restoring_rules(side: Side) -> Rules:
+    """They turn an `<unk>` that begins a word into the capital that the model has no piece for."""
+    return [
+        (rf"(^|\P{{L}}){UNKNOWN}({rest})", f"\\1{capital}\\2")
+        for capital, rest in _FOLLOWED_BY.items()
+        if side.lacks(capital) and not side.lacks(capital.lower())
+    ]

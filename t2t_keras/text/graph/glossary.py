@@ -1,0 +1,112 @@
+"""Terms that must be translated one way: the export's own, and those that come with a text."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from t2t_keras.text.glossary import MOST_UNITS, Glossary
+from t2t_keras.text.graph import words
+from t2t_keras.text.graph.faults import Fault
+from t2t_keras.text.graph.masked import packed, unpacked
+from t2t_keras.text.graph.patterns import Parts, at, index_in, indices_of, picked, rewritten
+from t2t_keras.text.graph.sentences import normalize
+from t2t_keras.text.patterns import MARKERS, SPACES, TERM
+
+
+class Terms(NamedTuple):
+    """Each sentence's, `packed`."""
+
+    source: tf.Tensor
+    target: tf.Tensor
+
+
+class _Entries(NamedTuple):
+    keys: Parts
+    targets: tf.Tensor
+    is_whole: tf.Tensor
+
+
+def fault(glossaries: tf.Tensor) -> Fault:
+    keys, _, is_whole = _entries(glossaries)
+    return (
+        keys.any(~is_whole | (_sizes(keys.values) > MOST_UNITS)),
+        f"each glossary line should be a term of up to {MOST_UNITS} words, a tab and its target",
+    )
+
+
+def marked(own: Glossary, glossaries: tf.Tensor, sentences: Parts) -> tuple[tf.Tensor, Terms]:
+    """A text's entry in `glossaries` holds for its `sentences`, and overrides `own`."""
+    given, units = _entries(glossaries), words.units(sentences.values)
+    table = tf.concat([given.keys.in_row(given.keys.values), _strings(own.terms)], 0)
+    targets = tf.concat([given.targets, _strings(term.target for term in own.terms.values())], 0)
+    own_sizes = tf.constant(sorted({key.count(" ") for key in own.terms}), tf.int32)
+    sizes = -tf.sort(-tf.unique(tf.concat([_sizes(given.keys.values), own_sizes], 0)).y)
+    keys, count = " " + words.key(units.values), tf.size(units.values)
+    of_text = units._replace(rows=units.spread(sentences.rows))
+
+    def mark(turn: tf.Tensor, heads: tf.Tensor, entries: tf.Tensor) -> Any:
+        """`heads` has the first unit of the term that each unit is in, or else -1."""
+        starts = tf.range(tf.maximum(0, count - sizes[turn] + 1))
+        runs = starts[:, None] + tf.range(sizes[turn])
+        phrases = tf.strings.reduce_join(tf.gather(keys, runs), axis=1)
+        in_row = of_text._replace(rows=of_text.rows[: tf.size(starts)]).in_row(phrases)
+        found = tf.reduce_min(
+            tf.reshape(index_in(table, tf.concat([in_row, phrases], 0)), [2, -1]), 0
+        )
+        rows = tf.gather(units.rows, runs)
+        is_free = tf.reduce_all((tf.gather(heads, runs) < 0) & tf.equal(rows, rows[:, :1]), axis=1)
+        starts = _apart(indices_of(is_free & (found < tf.size(table))), sizes[turn])
+        runs, found = picked((runs, found), starts)
+        heads = tf.tensor_scatter_nd_update(heads, runs[..., None], runs * 0 + starts[:, None])
+        return turn + 1, heads, tf.tensor_scatter_nd_update(entries, starts[:, None], found)
+
+    none = tf.fill([count], -1)
+    _, heads, entries = tf.while_loop(lambda turn, *_: turn < tf.size(sizes), mark, (0, none, none))
+    is_head = entries >= 0
+    written = tf.strings.unsorted_segment_join(
+        units.values, tf.where(heads < 0, count, heads), count + 1
+    )
+    source = tf.strings.regex_replace(written[:-1], f"^[{SPACES}]+", "")
+    marker = tf.strings.regex_replace(units.values, f"(?s)^([{SPACES}]*).*", f"\\1{TERM}")
+    text = units.joined(tf.where(heads < 0, units.values, tf.where(is_head, marker, "")))
+    target = at(targets, tf.where(is_head, entries, tf.size(targets)), "")
+    return text, Terms(*(packed(units._replace(values=x).only(is_head)) for x in (source, target)))
+
+
+def are_used(targets: tf.Tensor, translations: tf.Tensor) -> tf.Tensor:
+    """Whether each translation has all of its `packed` targets."""
+    wanted = unpacked(targets)
+    wanted = wanted.only(
+        tf.equal(index_in(*[wanted.in_row(wanted.values)] * 2), tf.range(tf.size(wanted.rows)))
+    )
+    keys = words.phrase_key(translations)
+
+    def is_missing(term: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
+        found = tf.raw_ops.StringSplitV2(input=[keys[term[0]]], sep=term[1], maxsplit=1)
+        return tf.size(found.values) < 2
+
+    terms = wanted.rows, words.phrase_key(wanted.values)
+    return ~wanted.any(tf.map_fn(is_missing, terms, fn_output_signature=tf.bool))
+
+
+def _entries(glossaries: tf.Tensor) -> _Entries:
+    lines = Parts.of(tf.strings.regex_replace(glossaries, f"[{MARKERS}]", ""), "\n")
+    lines = lines.only(tf.not_equal(normalize(lines.values), ""))
+    sides = r"(?s)^([^\t]*)\t([^\t]*)$|^.+"
+    sources, targets = (normalize(rewritten(lines.values, [(sides, x)])) for x in ("\\1", "\\2"))
+    is_whole = tf.not_equal(sources, "") & tf.not_equal(targets, "")
+    return _Entries(lines._replace(values=words.phrase_key(sources)), targets, is_whole)
+
+
+def _sizes(phrase_keys: tf.Tensor) -> tf.Tensor:
+    return tf.strings.length(tf.strings.regex_replace(phrase_keys, "[^ ]+", ""))
+
+
+def _strings(values: Any) -> tf.Tensor:
+    return tf.constant(list(values), tf.string)
+
+
+def _apart(starts: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """Without the runs that overlap an earlier one."""
+    ends = tf.scan(lambda end, start: tf.where(start < end, end, start + size), starts, 0)
+    return tf.gather(starts, indices_of(tf.equal(ends, starts + size)))

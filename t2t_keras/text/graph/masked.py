@@ -1,0 +1,58 @@
+"""Texts with some of their parts kept aside."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import tensorflow as tf
+
+from t2t_keras.text.graph.patterns import DIVIDER, Parts, chosen, matches_of, parts_of, rewritten
+from t2t_keras.text.masked import ESCAPES, HIDDEN
+from t2t_keras.text.patterns import MARKERS, SPAN
+
+
+class Masked(NamedTuple):
+    text: tf.Tensor
+    spans: tf.Tensor  # A text's spans are one string, so that rows can be picked: see `packed`.
+    is_markup: tf.Tensor
+
+    @classmethod
+    def of(cls, texts: tf.Tensor) -> Self:
+        own = matches_of(texts, f"[{MARKERS}]")
+        text = tf.strings.regex_replace(texts, f"[{MARKERS}]", SPAN)
+        return cls(text, packed(own), tf.fill(tf.shape(texts), False))
+
+    def filled(self) -> tf.Tensor:
+        text = rewritten(self.text, ESCAPES, where=self.is_markup)
+        runs = Parts.of(tf.strings.regex_replace(text, HIDDEN, DIVIDER))
+        return runs.joined(Parts.of(self.spans).values + runs.values)
+
+    def divided(self, parts: Parts) -> "Masked":
+        """One row for each part."""
+        markers = matches_of(parts.values, HIDDEN)
+        spans = packed(markers._replace(values=unpacked(self.spans).values))
+        return Masked(parts.values, spans, parts.spread(self.is_markup))
+
+    def replacing(self, parts: Parts, markers: tf.Tensor) -> "Masked":
+        own = self.divided(parts)
+        is_hidden = tf.not_equal(markers, "") & tf.not_equal(own.text, "")
+        hidden = own._replace(text=markers, spans=DIVIDER + own.filled())
+        return self.joining(parts, chosen(is_hidden, hidden, own))
+
+    def hiding(self, pattern: str, unless: Callable[[Parts], tf.Tensor] | None = None) -> "Masked":
+        parts = parts_of(self.text, pattern)
+        is_hidden = parts.is_match & ~unless(parts) if unless else parts.is_match
+        return self.replacing(parts, tf.where(is_hidden, SPAN, ""))
+
+    def joining(self, parts: Parts, own: "Masked") -> "Masked":
+        return self._replace(text=parts.joined(own.text), spans=parts.joined(own.spans))
+
+
+def packed(parts: Parts) -> tf.Tensor:
+    """For each text, its parts with a divider before each."""
+    return parts.joined(DIVIDER + parts.values)
+
+
+def unpacked(strings: tf.Tensor) -> Parts:
+    """Their places count from 1."""
+    parts = Parts.of(strings)
+    return parts.only(parts.places > 0)

@@ -1,0 +1,58 @@
+"""Signs that a translation needs a person's eye. A model's own score is a weak one."""
+
+import itertools
+from collections.abc import Iterator
+
+from t2t_keras.text import words
+from t2t_keras.text.patterns import parts_of, rewritten
+
+REASONS = (
+    "fallback",
+    "term_missing",
+    "number_changed",
+    "cut",
+    "in_pieces",
+    "repeats",
+    "too_short",
+    "too_long",
+    "untranslated",
+)
+
+# Languages group thousands differently, and a decimal's two parts count as two numbers.
+GROUPING_RULES = ((r"([0-9])[.,'\p{Zs}]([0-9]{3})\b", "\\1\\2"),) * 2
+NUMBER = "[0-9]+"
+WORD = r"\p{L}{2}"
+
+# A translation repeats itself if it has this many more repeated triples than its source, or one
+# more doubled word of this many bytes.
+REPEATED_TRIPLES, DOUBLED_BYTES = 4, 5
+# A length in tokens is doubtful beyond this factor and margin from the one that is expected.
+SHORT, LONG = (0.625, -2), (2.0, 8)
+
+
+def of_text(source: str, translation: str) -> Iterator[str]:
+    if _numbers(source) - _numbers(translation):
+        yield "number_changed"
+    (triples, doubles), (more_triples, more_doubles) = map(_repeats, (source, translation))
+    if more_triples - triples >= REPEATED_TRIPLES or more_doubles > doubles:
+        yield "repeats"
+
+
+def of_lengths(expected: float, length: int) -> Iterator[str]:
+    if length < expected * SHORT[0] + SHORT[1]:
+        yield "too_short"
+    if length > expected * LONG[0] + LONG[1]:
+        yield "too_long"
+
+
+def _numbers(text: str) -> set[str]:
+    return {
+        number.lstrip("0") for number in parts_of(rewritten(text, GROUPING_RULES), NUMBER)[1::2]
+    }
+
+
+def _repeats(text: str) -> tuple[int, int]:
+    keys = list(map(words.key, words.units(text)))
+    triples = list(zip(keys, keys[1:], keys[2:], strict=False))
+    doubles = [one for one, other in itertools.pairwise(keys) if one == other]
+    return len(triples) - len(set(triples)), sum(len(x.encode()) >= DOUBLED_BYTES for x in doubles)
