@@ -4,7 +4,6 @@ WORK is any of strings, markup, terms and news. FOLDER keeps the model, the whee
 Sphinx, and the translations. Each check here is written apart from the package's own rules.
 """
 
-import collections
 import functools
 import gettext
 import html
@@ -12,6 +11,7 @@ import io
 import re
 import subprocess
 import sys
+import tempfile
 import warnings
 import zipfile
 from collections.abc import Callable, Sequence
@@ -20,11 +20,13 @@ from pathlib import Path
 from lxml import etree
 
 import t2t_keras
-from benchmarks.race import corpora
+from benchmarks import release
+from benchmarks.race import corpora, processor
 from t2t_keras import Translator
 from t2t_keras.data.lines import read_lines
 
 NAME, PREFIX = "google-t5/t5-small", "translate English to German: "
+_BEFORE, _TURN = "11e929d", 501
 _WHEELS = ("django==5.2.20", "sphinx==9.0.4")
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-#0-9.]*[sdrfi]|\{[\w.!:]*\}")
 _TAG, _PAIR = re.compile("<[^>]+>"), re.compile(r'<g id="(\d+)">([^<]+)</g>')
@@ -148,15 +150,23 @@ def terms(translator: Translator, folder: Path, name: str = "iate.414") -> None:
 
 
 def news(translator: Translator, folder: Path) -> None:
-    """For speed and BLEU against an earlier commit, see `benchmarks.release`."""
+    """The command of this checkout and that of the release before protection take turns."""
     sources, references = (lines(f"newstest2014/newstest2014.{each}") for each in ("en", "de"))
-    found = translator.review(sources)
-    reasons = collections.Counter(why for each in found for why in each.reasons)
-    print(
-        f"newstest2014: BLEU {scores([each.translation for each in found], references).bleu:.2f}, "
-        f"{sum(bool(each.reasons) for each in found)} of {len(found)} to check: {dict(reasons)}"
-    )
-    keep(folder / "news.txt", sources, found)
+    flags = "translate", f"--model={folder.resolve() / 'ours'}"
+    with tempfile.TemporaryDirectory() as name:
+        trees = [release.check_out(_BEFORE, Path(name)), release.ROOT]
+        for tree in trees:
+            release.run(tree, *flags)  # So that its conversion is cached.
+        texts = ["\n".join(sources[n : n + _TURN]) for n in range(0, len(sources), _TURN)]
+        turns = [[release.run(tree, *flags, lines=text) for tree in trees] for text in texts]
+    for title, own in zip((_BEFORE, "this checkout"), zip(*turns, strict=True), strict=True):
+        outputs = "".join(printed for printed, _ in own).split("\n")[:-1]
+        seconds = sum(seconds for _, seconds in own)
+        print(
+            f"newstest2014, {title}: BLEU {scores(outputs, references).bleu:.2f}, {seconds:.1f} s"
+        )
+    print(f"Each turn's ratio on {processor()}:", *(f"{b[1] / a[1]:.3f}" for a, b in turns))
+    keep(folder / "news.txt", sources, outputs)
 
 
 WORK: dict[str, Callable[[Translator, Path], None]] = {
@@ -171,7 +181,10 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     root = Path(sys.argv[1])
     if not (root / "ours").exists():
-        t2t_keras.import_model(NAME, root / "ours", source_prefix=PREFIX)
+        with tempfile.TemporaryDirectory() as name:  # By that release, so that both can open it.
+            flags = f"--pretrained={NAME}", f"--model_dir={root.resolve()}/ours"
+            old = release.check_out(_BEFORE, Path(name))
+            release.run(old, "import_model", *flags, f"--source_prefix={PREFIX}")
     model = t2t_keras.load(root / "ours")
     for work in sys.argv[2:] or ("strings", "markup", "terms", "news"):
         WORK[work](model, root)
