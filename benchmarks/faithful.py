@@ -26,7 +26,7 @@ from t2t_keras import Translator
 from t2t_keras.data.lines import read_lines
 
 NAME, PREFIX = "google-t5/t5-small", "translate English to German: "
-_BEFORE, _TURN = "11e929d", 501
+_BEFORE, _TURN = "11e929d", 1001
 _WHEELS = ("django==5.2.20", "sphinx==9.0.4")
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-#0-9.]*[sdrfi]|\{[\w.!:]*\}")
 _TAG, _PAIR = re.compile("<[^>]+>"), re.compile(r'<g id="(\d+)">([^<]+)</g>')

@@ -1,7 +1,7 @@
 """Exports a model for TensorFlow Serving or for phones, and prints where it is.
 
 t2t-export --model=model --output=exports/translator
-t2t-export --model=model --output=exports/phone --format=tflite --precision=int8
+t2t-export --model=model --output=exports/phone --format=tflite_text --precision=int8
 """
 
 from typing import NoReturn
@@ -10,18 +10,22 @@ from absl import flags
 
 import t2t_keras
 from t2t_keras.bin import command, model_flags
-from t2t_keras.text.inputs import MAX_LINE_BYTES
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("model", None, "A model directory.", FLAGS)
 flags.DEFINE_string("output", None, "The folder to export into.", FLAGS)
-flags.DEFINE_string("format", "saved_model", "saved_model or tflite.", FLAGS)
+flags.DEFINE_string("format", "saved_model", "saved_model, tflite_text or tflite.", FLAGS)
 flags.DEFINE_string("precision", "float32", "Or bfloat16 for a SavedModel, int8 for TFLite.", FLAGS)
 model_flags.define_search(FLAGS)
 model_flags.define_max_tokens(FLAGS)
 model_flags.define_glossary(FLAGS)
 command.define_encoding(FLAGS)
-flags.DEFINE_integer("max_bytes", MAX_LINE_BYTES, "A SavedModel's longest text.", flag_values=FLAGS)
+flags.DEFINE_integer(
+    "max_bytes",
+    None,
+    "The longest text. Unset, a million, or 1,024 for tflite_text.",
+    flag_values=FLAGS,
+)
 
 
 def _export() -> None:

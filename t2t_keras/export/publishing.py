@@ -7,10 +7,15 @@ from t2t_keras.data.glossaries import Terms, read_glossary
 from t2t_keras.errors import UserError, check_choice
 from t2t_keras.export.saved_model import export_saved_model
 from t2t_keras.export.tflite import export_tflite
+from t2t_keras.export.tflite_text import MOST_BYTES, USUAL_BYTES, export_tflite_text
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.text.inputs import MAX_LINE_BYTES
 
-_PRECISIONS = {"saved_model": ("float32", "bfloat16"), "tflite": ("float32", "int8")}
+_PRECISIONS = {
+    "saved_model": ("float32", "bfloat16"),
+    "tflite": ("float32", "int8"),
+    "tflite_text": ("float32", "int8"),
+}
 
 
 def export_model(
@@ -21,7 +26,7 @@ def export_model(
     precision: str = "float32",
     beam_size: int | None = None,
     length_penalty: float | None = None,
-    max_bytes: int = MAX_LINE_BYTES,
+    max_bytes: int | None = None,
     max_tokens: int | None = None,
     exact: bool = False,
     glossary: Terms = None,
@@ -31,11 +36,11 @@ def export_model(
     Args:
         model_dir: A folder that `train` wrote.
         output: The folder to hold the SavedModel's numbered versions, or the TFLite files.
-        format: `saved_model` or `tflite`.
+        format: `saved_model`, `tflite_text`, or `tflite`, which takes token ids.
         precision: `float32`; or `bfloat16` for a SavedModel, or `int8` weights for TFLite.
         beam_size: Unset, the model's own.
         length_penalty: Unset, the model's own.
-        max_bytes: The longest text that the SavedModel takes in one row.
+        max_bytes: The longest text. Unset, a million for a SavedModel and 1,024 for `tflite_text`.
         max_tokens: How many tokens a language model writes. Unset, the model's own.
         exact: Turns off the pruning and shortlist that `decoding.beam_margin` turns on.
         glossary: Terms to build into a translator's SavedModel, as `translate` takes them.
@@ -43,19 +48,27 @@ def export_model(
     check_choice("format", format, _PRECISIONS)
     precision = "float32" if precision == "auto" else precision  # Not this machine's best.
     check_choice(f"precision for {format}", precision, _PRECISIONS[format])
-    if not 1 <= max_bytes < 2**31:
-        raise UserError(f"max_bytes={max_bytes} should be from 1 to {2**31 - 1}")
+    usual, most = (
+        (USUAL_BYTES, MOST_BYTES) if format == "tflite_text" else (MAX_LINE_BYTES, 2**31 - 1)
+    )
+    max_bytes = usual if max_bytes is None else max_bytes
+    if not 1 <= max_bytes <= most:
+        raise UserError(f"max_bytes={max_bytes} should be from 1 to {most}")
     terms = read_glossary(glossary)
     chosen = {"beam_size": beam_size, "length_penalty": length_penalty, "max_tokens": max_tokens}
-    trained = ModelDirectory(model_dir).load("float32" if format == "tflite" else precision, exact)
+    trained = ModelDirectory(model_dir).load(
+        precision if format == "saved_model" else "float32", exact
+    )
     changes = {f"decoding.{name}": value for name, value in chosen.items() if value is not None}
     if length_penalty is not None:
         changes["decoding.pruning_bonus"] = 0
     trained = trained._replace(config=load_config(trained.config, changes))
-    if glossary is not None and (format == "tflite" or trained.config.model.is_language_model):
+    if glossary is not None and (format != "saved_model" or trained.config.model.is_language_model):
         raise UserError(
             "only a translator's SavedModel holds a glossary; give it when you translate"
         )
+    if format == "tflite_text":
+        return export_tflite_text(trained, os.fspath(output), precision, max_bytes)
     if format == "tflite":
         return export_tflite(trained, os.fspath(output), precision)
     return export_saved_model(trained, os.fspath(output), precision, max_bytes, terms)

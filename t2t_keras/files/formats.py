@@ -1,6 +1,8 @@
 """The names and version of what model directories and exports store: see docs/formats.md."""
 
 import json
+import mmap
+import struct
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -58,4 +60,21 @@ def read_manifest(path: Path) -> dict[str, Any]:
     except (OSError, ValueError):
         raise UserError(f"{path} is missing or damaged; copy the whole export again") from None
     check_format(manifest, origin=str(path))
+    return manifest
+
+
+def manifest_inside(file: Path) -> dict[str, Any] | None:
+    """That of a `tflite_text` export, which has it among its metadata."""
+    from ai_edge_litert.schema_py_generated import Model  # It takes a tenth of a second.
+
+    try:
+        with file.open("rb") as stream:
+            model = Model.GetRootAs(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+        entries = map(model.Metadata, range(model.MetadataLength()))
+        own = [model.Buffers(x.Buffer()) for x in entries if x.Name() == MANIFEST.encode()]
+        manifest: dict[str, Any] | None = json.loads(bytes(own[0].DataAsNumpy())) if own else None
+    except (OSError, ValueError, TypeError, struct.error):
+        raise UserError(f"{file} is unreadable or damaged; copy the export again") from None
+    if own:
+        check_format(manifest, origin=str(file))
     return manifest

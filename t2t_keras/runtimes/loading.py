@@ -11,7 +11,7 @@ from t2t_keras.backends import startup
 from t2t_keras.backends.predict import Predict
 from t2t_keras.console import log
 from t2t_keras.errors import UserError
-from t2t_keras.files.formats import MANIFEST, WEIGHTS, read_manifest
+from t2t_keras.files.formats import MANIFEST, WEIGHTS, manifest_inside, read_manifest
 from t2t_keras.generation import engines as generation
 from t2t_keras.generation.api import Generator
 from t2t_keras.runtimes.int8_cache import ConversionError, converted
@@ -20,6 +20,7 @@ from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation import engines as translation
 from t2t_keras.translation.api import Translator
 from t2t_keras.translation.batches import BATCH_SIZE, batches_at_once
+from t2t_keras.translation.text_engine import TextEngine
 
 if TYPE_CHECKING:
     from t2t_keras.models.directory import Trained
@@ -64,6 +65,8 @@ def load(
         workers = 1 if location.kind == "url" else batches_at_once(threads)
         predict = _predict(location, timeout, threads)
         return Translator(translation.ExportedEngine(predict, batch_size, workers))
+    if location.kind == "tflite_text":
+        return Translator(_text_engine(Path(location.name), threads))
 
     in_litert = functools.partial(
         translation.litert_pipeline, batch_size=batch_size, threads=threads
@@ -111,6 +114,14 @@ def load_generator(
 def _check_threads(threads: int | None) -> None:
     if threads is not None and not 1 <= threads <= _MAX_THREADS:
         raise UserError(f"threads={threads} should be from 1 to {_MAX_THREADS}")
+
+
+def _text_engine(file: Path, threads: int | None) -> TextEngine:
+    manifest = manifest_inside(file) or {}
+    try:
+        return TextEngine(file.read_bytes(), manifest, threads)
+    except (ValueError, RuntimeError, KeyError):
+        raise UserError(f"{file} is damaged; copy the export again") from None
 
 
 def _suits_int8(location: Location) -> bool:

@@ -13,6 +13,7 @@ from t2t_keras.files.formats import (
     EXTRA_ASSETS,
     MANIFEST,
     TFLITE_MODEL,
+    manifest_inside,
     newest_version,
     read_manifest,
     stored_config,
@@ -20,7 +21,7 @@ from t2t_keras.files.formats import (
 
 
 class Location(NamedTuple):
-    kind: Literal["url", "saved_model", "tflite", "directory"]
+    kind: Literal["url", "saved_model", "tflite", "tflite_text", "directory"]
     name: str
 
 
@@ -50,7 +51,9 @@ def locate(
         file = path / TFLITE_MODEL if names else path
         if not file.is_file():
             raise UserError(f"cannot read {file}; check the path, or copy the whole export again")
-        found, manifest = Location("tflite", str(file)), read_manifest(file.with_name(MANIFEST))
+        inside = manifest_inside(file)
+        found = Location("tflite_text" if inside else "tflite", str(file))
+        manifest = inside or read_manifest(file.with_name(MANIFEST))
     _check_kind(found.name, manifest.get("language_model", False), wanted=language_model)
     if precision not in ("auto", exported := manifest.get("precision")):
         raise UserError(

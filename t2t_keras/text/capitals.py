@@ -1,5 +1,7 @@
 """Text in capitals, and the capitals that a vocabulary lacks."""
 
+import functools
+
 from t2t_keras.text.patterns import Rules, compiled, contains, parts_of
 from t2t_keras.text.tokenizer import Side
 
@@ -50,6 +52,7 @@ def unstressed(sentence: str, side: Side) -> str:
     return "".join(parts)
 
 
+@functools.lru_cache(4)
 def restoring_rules(side: Side) -> Rules:
     """They turn an `<unk>` that begins a word into the capital that the model has no piece for."""
     return [

@@ -1,5 +1,6 @@
 """Signs that a translation needs a person's eye. A model's own score is a weak one."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 
@@ -51,6 +52,7 @@ def _numbers(text: str) -> set[str]:
     }
 
 
+@functools.lru_cache(4096)  # A sentence is looked at twice: for a second try, and for the review.
 def _repeats(text: str) -> tuple[int, int]:
     keys = list(map(words.key, words.units(text)))
     triples = list(zip(keys, keys[1:], keys[2:], strict=False))

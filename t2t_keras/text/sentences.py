@@ -46,7 +46,8 @@ SPLITTING_RULES = (
 # These hold even where sentences are not split. White space goes with the sentence before it.
 _BREAK = rf"\t-\r\x1c-\x1f\x85\p{{Zl}}\p{{Zp}}{BLOCK}"
 BREAKING_RULES = (
-    (f"{CUT}+([{SPACES}{BLOCK}]*)|([{_BREAK}][{SPACES}{BLOCK}]*)", f"\\1\\2{CUT}"),
+    (f"{CUT}+([{SPACES}{BLOCK}]*)", f"\\1{CUT}"),
+    (f"([{_BREAK}][{SPACES}{BLOCK}]*){CUT}?", f"\\1{CUT}"),
     (f"{CUT}+$", ""),
 )
 TIGHT_STOP = "[。！？][”’」』）]{0,3}$"  # No space follows it.

@@ -11,6 +11,7 @@ import sentencepiece
 from t2t_keras.errors import UserError, nearest
 from t2t_keras.text.patterns import compiled
 
+_MANY = 2000
 WORD_MARK = "▁"
 LANGUAGE_TAG = ">>[^ <>]+<<"
 TAG_AT_START = rf"^\s*({LANGUAGE_TAG}) *"
@@ -59,7 +60,9 @@ class Side:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """The ids of each normalised text, without special tokens."""
-        rows: list[list[int]] = self.processor.encode(list(texts))
+        # Starting its threads takes as long as encoding a hundred sentences.
+        threads = -1 if len(texts) > _MANY else 1
+        rows: list[list[int]] = self.processor.encode(list(texts), num_threads=threads)
         return [[self.id_map[piece] for piece in row] for row in rows] if self.id_map else rows
 
     def decode(self, ids: Iterable[int]) -> str:

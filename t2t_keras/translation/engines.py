@@ -16,7 +16,7 @@ from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.alignment import Aligner
 from t2t_keras.translation.api import Answer, Translation
 from t2t_keras.translation.batches import BATCH_SIZE, Searcher, in_batches
-from t2t_keras.translation.options import Request, SearchOptions
+from t2t_keras.translation.options import Request, SearchOptions, check_is_fixed
 from t2t_keras.translation.pipeline import Pipeline
 
 # LiteRT copies the keys and values at every step, which is cheap only while they fit the
@@ -68,13 +68,7 @@ class _FixedPipeline(Pipeline):
     """Around a search that can only do what it was exported with."""
 
     def __call__(self, texts: list[str], request: Request) -> list[Answer]:
-        own, asked = (SearchOptions.of(each, self.decoding) for each in (Request(), request))
-        if asked._replace(length_bonus=own.length_bonus) != own:
-            raise UserError(
-                f"a TFLite model's search is fixed: beam size {own.beam_size}, length "
-                f"penalty {own.length_penalty}, one translation; for others, export "
-                "again or use the model directory in float32"
-            )
+        check_is_fixed(request, self.decoding)
         return super().__call__(texts, request)
 
 

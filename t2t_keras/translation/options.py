@@ -47,3 +47,14 @@ class SearchOptions(NamedTuple):
         bonus = own.pruning_bonus if has_bonus and own.length_penalty else 0.0
         penalty = own.length_penalty if penalty is None else penalty
         return cls(beam_size, request.n_best, penalty, request.max_length or MAX_LENGTH, bonus)
+
+
+def check_is_fixed(request: Request, decoding: DecodingConfig) -> None:
+    """Refuses any search but the model's own, which is all that a TFLite export can do."""
+    own, asked = (SearchOptions.of(each, decoding) for each in (Request(), request))
+    if asked._replace(length_bonus=own.length_bonus) != own:
+        raise UserError(
+            f"a TFLite model's search is fixed: beam size {own.beam_size}, length "
+            f"penalty {own.length_penalty}, one translation; for others, export "
+            "again or use the model directory in float32"
+        )

@@ -1,0 +1,80 @@
+"""A translator as one TFLite file that takes text and returns text, once it has passed a check."""
+
+import functools
+import json
+import os
+from typing import Any
+
+import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
+
+from t2t_keras.errors import UserError
+from t2t_keras.export.manifest import manifest_of
+from t2t_keras.export.quantization import packed, quantize
+from t2t_keras.export.tflite import convert
+from t2t_keras.files import storage
+from t2t_keras.files.formats import MANIFEST, TFLITE_MODEL
+from t2t_keras.models.directory import Trained
+from t2t_keras.translation.api import Engine
+from t2t_keras.translation.calibration import shortlist_for
+from t2t_keras.translation.decoding import decode, decoding_function, local_pipeline
+from t2t_keras.translation.lite.pipeline import Pipeline
+from t2t_keras.translation.options import Request
+from t2t_keras.translation.text_engine import SIGNATURE, TextEngine
+
+USUAL_BYTES = 1024
+MOST_BYTES = 16_384  # At worst, a pattern's time grows with the square of a text's length.
+# None ends in a full stop, so none gets a second try, for which the file has fewer reasons.
+_SAMPLES = ("A dog runs", " Hello {name}! Who is in the street?", "½ café 😀")
+
+
+def export_tflite_text(trained: Trained, output: str, precision: str, max_bytes: int) -> str:
+    if trained.config.model.is_language_model:
+        raise UserError("tflite_text is for translators; use --format=tflite for a language model")
+    if TFLITE_MODEL in storage.names_in(output):
+        raise UserError(f"{output} already holds {TFLITE_MODEL}; choose another --output")
+    shortlist = shortlist_for(trained)
+    pipeline = Pipeline(trained, functools.partial(decode, trained, output_layer=shortlist))
+    inputs = [
+        tf.TensorSpec([n], tf.int32, name) for name, n in (("text", max_bytes), ("length", 1))
+    ]
+    content = convert(trained, {SIGNATURE: (pipeline.__call__, inputs)}, "float32")
+    manifest = {**manifest_of(trained, precision), "max_bytes": max_bytes}
+    model = local_pipeline(trained, function=decoding_function(trained, shortlist))
+    texts = [text for text in _SAMPLES if len(text.encode()) <= max_bytes]
+    _check(TextEngine(content, manifest), model, texts, trained.config.decoding.beam_size)
+
+    content = quantize(content, trained.tokenizer.vocab_size) if precision == "int8" else content
+    content = _finished(content, manifest)
+    TextEngine(content, manifest).raw("".join(texts[:1]))  # Rounding may change the words.
+    path = os.path.join(output, TFLITE_MODEL)
+    storage.write_bytes(path, content)
+    return path
+
+
+def _check(export: TextEngine, model: Engine, texts: list[str], beam_size: int) -> None:
+    """Rounding may swap translations that nearly tie, so any of the n best will do."""
+    answers = (model(texts, Request(n_best=n_best)) for n_best in (1, beam_size))
+    for text, best, every_beam in zip(texts, *answers, strict=True):
+        found, status = export.raw(text)
+        expected = [each.translation for each in best.ranked + every_beam.ranked]
+        is_explained = "cut" in best.reasons or expected[0].startswith(found)
+        if not (is_explained if status else found in expected):
+            raise UserError(
+                f"for {text!r} the export gives {found!r:.120} but the model {expected[0]!r:.120}, "
+                "so it was not published; check that the model works"
+            )
+
+
+def _finished(content: bytes, manifest: dict[str, Any]) -> bytes:
+    """With the manifest inside, and without the names of inner tensors, which take megabytes."""
+    model = schema.ModelT.InitFromPackedBuf(content, 0)
+    for graph in model.subgraphs[1:]:
+        for tensor in graph.tensors:
+            tensor.name = None
+    entry, buffer = schema.MetadataT(), schema.BufferT()
+    entry.name, entry.buffer = MANIFEST, len(model.buffers)
+    buffer.data = list(json.dumps(manifest).encode())
+    model.metadata.append(entry)
+    model.buffers.append(buffer)
+    return packed(model)
