@@ -26,7 +26,7 @@ class Translator:
 if __name__ == "__main__":
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    for translation, status in map(Translator(sys.argv[1]).translate, sys.argv[2:]):
-        print(translation)
-        if status:
-            sys.exit(f"error: some text was lost (status {status})")
+    translations, statuses = zip(*map(Translator(sys.argv[1]).translate, sys.argv[2:]), strict=True)
+    print(*translations, sep="\n")
+    if any(statuses):
+        sys.exit(f"error: some text was lost; the statuses are {statuses}")

@@ -5,6 +5,7 @@ import json
 import os
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 
@@ -34,7 +35,8 @@ def export_tflite_text(trained: Trained, output: str, precision: str, max_bytes:
     if TFLITE_MODEL in storage.names_in(output):
         raise UserError(f"{output} already holds {TFLITE_MODEL}; choose another --output")
     shortlist = shortlist_for(trained)
-    pipeline = Pipeline(trained, functools.partial(decode, trained, output_layer=shortlist))
+    search = functools.partial(decode, trained, output_layer=shortlist and shortlist.inlined())
+    pipeline = Pipeline(trained, search)
     inputs = [
         tf.TensorSpec([n], tf.int32, name) for name, n in (("text", max_bytes), ("length", 1))
     ]
@@ -67,14 +69,22 @@ def _check(export: TextEngine, model: Engine, texts: list[str], beam_size: int) 
 
 
 def _finished(content: bytes, manifest: dict[str, Any]) -> bytes:
-    """With the manifest inside, and without the names of inner tensors, which take megabytes."""
+    """With the manifest inside. Inner tensors lose their names and blanks, which take megabytes."""
     model = schema.ModelT.InitFromPackedBuf(content, 0)
-    for graph in model.subgraphs[1:]:
+    numbers = {b"": 0}  # Of the buffers that stay, by their content.
+
+    def number_of(data: Any) -> int:
+        return numbers.setdefault(b"" if data is None else bytes(data), len(numbers))
+
+    for graph in model.subgraphs:
+        graph.name = None
         for tensor in graph.tensors:
-            tensor.name = None
-    entry, buffer = schema.MetadataT(), schema.BufferT()
-    entry.name, entry.buffer = MANIFEST, len(model.buffers)
-    buffer.data = list(json.dumps(manifest).encode())
-    model.metadata.append(entry)
-    model.buffers.append(buffer)
+            tensor.buffer = number_of(model.buffers[tensor.buffer].data)
+            tensor.name = tensor.name if graph is model.subgraphs[0] else None
+            if tensor.quantization and tensor.quantization.scale is None:
+                tensor.quantization = None
+    for entry in model.metadata:
+        entry.buffer = number_of(model.buffers[entry.buffer].data)
+    model.metadata.append(schema.MetadataT(MANIFEST, number_of(json.dumps(manifest).encode())))
+    model.buffers = [schema.BufferT(np.frombuffer(x, np.uint8) if x else None) for x in numbers]
     return packed(model)

@@ -20,6 +20,12 @@ class Shortlist:
     draft_bias: tf.Tensor
     shortfall: float  # The other tokens' true probability over their draft's, which is too flat.
 
+    def inlined(self) -> "Shortlist":
+        """With arrays, which become constants where they are used. TFLite's converter leaves a
+        tensor that enters an IF as an input there, which is then neither rounded nor packed."""
+        names = "basis", "draft_table", "draft_bias"
+        return dataclasses.replace(self, **{name: getattr(self, name).numpy() for name in names})
+
     def __call__(self, features: tf.Tensor) -> Candidates:
         """The SHORTLISTED likely tokens for each of `features` [..., D]."""
         width = self.table.shape[1]

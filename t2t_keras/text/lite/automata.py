@@ -35,7 +35,9 @@ def automaton_of(node: Node, finds_all_ends: bool = False) -> Automaton:
     start = _emit(node, _MATCH, steps)
     tests = [r"\w", *sorted({step.test for step in steps} - {"", *ASSERTIONS})]
     bounds = np.unique(np.concatenate([[END], *map(bounds_of, tests)]))
-    passes = [np.searchsorted(bounds_of(test), np.r_[0, bounds], "right") % 2 for test in tests]
+    passes: list[Any] = [
+        np.searchsorted(bounds_of(test), np.r_[0, bounds], "right") % 2 for test in tests
+    ]
     kinds = np.r_[np.where(passes[0][:-1], _WORD, _OTHER), _EDGE]
     rows, symbols = np.unique(np.transpose([kinds, *passes]), axis=0, return_inverse=True)
     passing = {test: np.flatnonzero(rows[:, n]).tolist() for n, test in enumerate(tests, start=1)}

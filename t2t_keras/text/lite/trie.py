@@ -16,7 +16,7 @@ class Trie(NamedTuple):
     """The states' sparse rows share one array, each from its own base (Tarjan and Yao, 1979)."""
 
     bases: Any
-    owners: Any  # Each slot's state.
+    labels: Any  # Each slot's byte. No two rows have one base, so it tells whose the slot is.
     targets: Any  # Each slot's next state.
     values: Any  # Each state's, or -1.
 
@@ -41,7 +41,7 @@ class Trie(NamedTuple):
         bases = np.arange(len(units)) ^ (units >> 10 << ((units >> 9 & 1) * 8))
         labels, has_value = units & (1 << 31 | 255), units >> 8 & 1
         children: dict[int, list[int]] = {}
-        for unit in np.flatnonzero((labels > 0) & (labels < 256)):
+        for unit in np.flatnonzero((labels > 0) & (labels < 256)).tolist():
             children.setdefault(unit ^ labels[unit], []).append(unit)
         edges: list[dict[int, int]] = [{}]
         waiting, states, values = [0], {bases[0]: _ROOT}, [-1]
@@ -57,27 +57,29 @@ class Trie(NamedTuple):
 
     @classmethod
     def packed(cls, edges: Sequence[Mapping[int, int]], values: Sequence[int]) -> Self:
-        bases, slots = [0] * len(edges), dict[int, tuple[int, int]]()
+        bases, taken, slots = [0] * len(edges), {0}, dict[int, tuple[int, int]]()
         free = dict[tuple[int, ...], int]()  # A row cannot fit before the last of its shape did.
         for state in sorted(range(len(edges)), key=lambda state: -len(edges[state])):
             if shape := tuple(sorted(edges[state])):
                 nearly_full = len(slots) - 2 * _PAST_THE_END if shape[1:] else 0
                 base = max(free.get(shape, 0), nearly_full)
-                while any(base + byte in slots for byte in shape):
+                while base in taken or any(base + byte in slots for byte in shape):
                     base += 1
                 bases[state] = free[shape] = base
-                slots.update((base + byte, (state, to)) for byte, to in edges[state].items())
+                taken.add(base)
+                slots.update((base + byte, (byte, to)) for byte, to in edges[state].items())
         size = max(bases) + _PAST_THE_END + 1
-        owners, targets = np.array([slots.get(slot, (_DEAD, _DEAD)) for slot in range(size)]).T
-        return cls(np.array(bases), owners, targets, np.array(values))
+        labels, targets = np.array([slots.get(slot, (0, _DEAD)) for slot in range(size)]).T
+        return cls(np.array(bases), labels, targets, np.array(values))
 
     def prefixes(self, data: tf.Tensor) -> tf.Tensor:
         """[lengths from 1, bytes and one more]: the value of each key that is there, or -1."""
         data, last = joined(data, [_PAST_THE_END]), tf.size(data)
 
         def step(length: tf.Tensor, states: tf.Tensor, found: tf.Tensor) -> Any:
-            slots = lookup(self.bases, states) + tf.gather(data, tf.minimum(at + length, last))
-            is_own = tf.equal(lookup(self.owners, slots), states)
+            following = tf.gather(data, tf.minimum(at + length, last))
+            slots = lookup(self.bases, states) + following
+            is_own = tf.equal(lookup(self.labels, slots), following)
             states = tf.where(is_own, lookup(self.targets, slots), _DEAD)
             return length + 1, states, joined(found, lookup(self.values, states))
 

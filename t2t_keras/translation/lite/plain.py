@@ -9,7 +9,7 @@ from t2t_keras.models.directory import Trained
 from t2t_keras.search.beam import Hypotheses
 from t2t_keras.text import capitals, repairs, review
 from t2t_keras.text.lite.patterns import contains, edges, is_in, rewritten
-from t2t_keras.text.lite.sentences import has_letter_or_digit, normalize, spaced
+from t2t_keras.text.lite.sentences import has_letter_or_digit, normalize, spaced, with_single_spaces
 from t2t_keras.text.lite.tokenizer import LiteSide
 from t2t_keras.text.lite.vectors import for_each, joined, kept, loop, places, some, vector, when
 from t2t_keras.text.patterns import MARKERS
@@ -80,7 +80,8 @@ class Plain:
         return Answer(text, is_cut, is_doubtful | tf.reduce_all(tf.equal(*ends)))
 
     def decode(self, ids: tf.Tensor, prefix: tf.Tensor, options: SearchOptions) -> Any:
-        tokenizer, source = self._tokenizer, normalize(self._source.decode(ids))
+        tokenizer, source = self._tokenizer, self._source.decode(ids)
+        source = with_single_spaces(source, tf.equal(source, ord(" ")))
 
         def translated() -> Answer:
             source_ids = tf.expand_dims(joined(prefix, ids, [tokenizer.end_id]), 0)
