@@ -1,7 +1,9 @@
 """Reads a glossary, however it is given."""
 
 import functools
+import itertools
 import os
+import re
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -11,6 +13,7 @@ from t2t_keras.errors import UserError
 from t2t_keras.text.glossary import Glossary
 
 Terms: TypeAlias = Mapping[str, str] | Corpus | str | os.PathLike[str] | Glossary | None
+_REMEDY = "; give two columns, with a tab between them, or a comma in a .csv file"
 
 
 def read_glossary(terms: Terms) -> Glossary:
@@ -25,7 +28,25 @@ def read_glossary(terms: Terms) -> Glossary:
     if not isinstance(terms, Corpus | str | os.PathLike):
         raise UserError(f"glossary={terms!r:.80} is neither a mapping nor a file; give a dict")
     corpus = terms if isinstance(terms, Corpus) else Corpus(path=(os.fspath(terms),))
-    return _glossary(tuple(read_pairs(corpus)), name_of(corpus))
+    return _glossary(_entries(corpus), name_of(corpus))
+
+
+def _entries(corpus: Corpus) -> tuple[Pair, ...]:
+    """A corpus may have a stray line break or quotation marks, but a term has neither."""
+    try:
+        pairs = tuple(read_pairs(corpus))
+    except UserError as error:  # Its remedy may be a flag that only corpora have.
+        raise UserError(
+            re.sub("; [^;]*--(source_column|corpus_format).*", _REMEDY, str(error))
+        ) from None
+    for side in itertools.chain(*pairs):
+        if "\r" in side.strip():
+            raise UserError(
+                f"{name_of(corpus)}: its lines end in CR alone; save it with LF or CRLF"
+            )
+        if re.fullmatch('".+"', side):
+            raise UserError(f"{name_of(corpus)}: {side:.60} is in quotation marks; save it as .csv")
+    return pairs
 
 
 @functools.lru_cache(4)  # Callers give the same one with each call.

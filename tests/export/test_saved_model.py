@@ -210,6 +210,7 @@ def test_a_new_export_is_the_next_version_with_its_own_settings(model_dir, trans
         exported.translate_n_best(["A dog."], 3)
 
 
+@pytest.mark.slow
 def test_an_export_that_differs_from_its_model_is_not_published(model_dir, tmp_path, monkeypatch):
     monkeypatch.setattr(plain, "normalize", lambda texts: texts + "!")
     with pytest.raises(UserError, match="not published"):

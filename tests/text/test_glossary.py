@@ -46,3 +46,17 @@ def test_a_file_as_people_save_it_gives_what_a_mapping_gives(tmp_path, name, con
 def test_a_bad_entry_is_named(terms, message):
     with pytest.raises(UserError, match=message):
         read_glossary(terms)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("dog\tHund\rcat\tKatze\r", "end in CR alone"),
+        ('"dog"\t"Hund"\n', "in quotation marks"),
+        ("dog;Hund\n", "give two columns, with a tab"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(tmp_path, content, message):
+    (tmp_path / "a.tsv").write_text(content, newline="")
+    with pytest.raises(UserError, match=message):
+        read_glossary(tmp_path / "a.tsv")
