@@ -32,7 +32,7 @@ t2t_keras.export_model("model", "phone", format="tflite")
 model, ids = ModelDirectory("model").load().model, np.array([[300, 301, 3]])
 np.save("logits.npy", model({"source_ids": ids, "source_mask": ids > 0, "target_ids": ids}))
 model.save("model.keras")
-ranked = t2t_keras.load("model").translate_n_best(SOURCES, 1)
+ranked = t2t_keras.load("model").translate_n_best([text[:-1] for text in SOURCES], 1)
 print(json.dumps([[best.translation, best.score] for [best] in ranked]))
 
 advance = Loop._advance
@@ -60,11 +60,16 @@ def stored(request, tmp_path_factory):
 
 @pytest.mark.parametrize("name", ["model", "served", "phone"])
 def test_its_model_and_exports_give_its_translations_and_scores(stored, name):
+    """Without its stop, a sentence gets no second try. One that was cut may lose its loop."""
     folder, expected = stored
-    ranked = t2t_keras.load(folder / name).translate_n_best(SOURCES, 1)
-    assert [[best.translation, best.score] for [best] in ranked] == [
-        [translation, pytest.approx(score, abs=1e-3)] for translation, score in expected
-    ]
+    translator, texts = t2t_keras.load(folder / name), [text[:-1] for text in SOURCES]
+    found = translator.translate_n_best(texts, 1), translator.review(texts)
+    for [best], reviewed, (translation, score) in zip(*found, expected, strict=True):
+        kept = len(best.translation) if "cut" in reviewed.reasons else None
+        assert (best.translation, best.score) == (
+            translation[:kept],
+            pytest.approx(score, abs=1e-3),
+        )
 
 
 def test_its_keras_file_gives_its_logits(stored):

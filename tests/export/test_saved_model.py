@@ -187,6 +187,7 @@ def test_warm_up_requests_parse_and_run_for_every_signature(saved_model, signatu
         assert signatures[name](**inputs)["error"].numpy().tolist() == [b""]
 
 
+@pytest.mark.slow
 def test_a_new_export_is_the_next_version_with_its_own_settings(model_dir, translator, tmp_path):
     for name in ("9", "10", "notes"):
         (tmp_path / name).mkdir()

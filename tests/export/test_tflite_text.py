@@ -13,8 +13,11 @@ from hypothesis import strategies as st
 
 import t2t_keras
 from benchmarks import runtimes
+from benchmarks.lite import converted, points
 from t2t_keras import UserError
+from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.translation.lite import plain
+from t2t_keras.translation.lite.pipeline import Pipeline
 from t2t_keras.translation.text_engine import Status
 from tests.pretrained import peers
 from tests.support import (
@@ -213,11 +216,20 @@ def test_an_export_that_differs_from_its_model_is_not_published(model_dir, tmp_p
 def test_marians_id_map_and_language_tags_in_int8(tmp_path):
     peers.marian(tmp_path / "theirs")
     t2t_keras.import_model(tmp_path / "theirs", tmp_path / "ours", source_prefix=">>deu<<")
-    # The export has checked its float32 form against the model.
-    path = t2t_keras.export_model(
-        tmp_path / "ours", tmp_path / "lite", format="tflite_text", precision="int8", max_bytes=ROOM
-    )
-    call = caller(path)
-    usual, german, french = (call(f"{tag}A dog".encode()) for tag in ("", ">>deu<< ", " >>fra<<"))
-    assert usual == german != french
+    options = {"format": "tflite_text", "precision": "int8", "max_bytes": ROOM}
+    call = caller(t2t_keras.export_model(tmp_path / "ours", tmp_path / "lite", **options))
+    assert call(b"A dog") == call(b">>deu<< A dog")
+    assert call(b"A dog")[0]
     assert call(b">>xyz<< A dog") == ("", Status.UNKNOWN_TAG)
+
+
+def test_a_language_tag_takes_the_place_of_the_prefix(tmp_path):
+    peers.marian(tmp_path / "theirs")
+    t2t_keras.import_model(tmp_path / "theirs", tmp_path / "ours", source_prefix=">>deu<<")
+    trained = ModelDirectory(tmp_path / "ours").load()
+    untagged = Pipeline(trained, search=None).untagged
+    run = converted(lambda text: dict(zip(("prefix", "rest"), untagged(text), strict=False)))
+    for text in ("A dog", " >>fra<< A dog", ">>deu<<", "A >>fra<<", ""):
+        tag, rest = trained.tokenizer.untagged(text)
+        prefix = trained.tokenizer.source_ids([], tag)[:-1]
+        assert run(points(text)) == {"prefix": prefix, "rest": points(rest)}

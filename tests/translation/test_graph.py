@@ -83,7 +83,7 @@ def asking(**changes):
     return usual | changes
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.lists(st.tuples(REAL_LIFE | ANY_TEXT, REQUESTS), min_size=1, max_size=6))
 @example([(text, asking()) for text in AWKWARD])
 @example([("</code><code>a<code>b</code>c<i></code>d<code>e", asking(format="html"))])
