@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from benchmarks import synthetic
 from t2t_keras import Translator
 from t2t_keras.config import DecodingConfig
+from t2t_keras.translation.alignment import Aligner
 from t2t_keras.translation.batches import Searcher, padded
 from t2t_keras.translation.decoding import local_pipeline
 from t2t_keras.translation.pipeline import Pipeline
@@ -106,17 +106,36 @@ def test_a_term_is_always_used(careless, text):
     assert "truhe" in translation.lower()
 
 
-def test_tags_go_around_the_words_that_translate_theirs(translator):
-    german = dict(entry.split(":")[:2] for entry in synthetic.NOUNS.split())
-    nouns = [re.findall(rf"\b(?:{'|'.join(german)})\b", source)[-1] for source in SOURCES]
-    marked = [
-        re.sub(f"(.*)({noun})", r"\1<b>\2</b>", text)
-        for text, noun in zip(SOURCES, nouns, strict=True)
-    ]
+def test_tags_change_nothing_in_the_text(translator):
+    marked = [re.sub(r" (\w+)", r" <b>\1</b>", text, count=1) for text in SOURCES]
     tagged = translator.translate(marked, format="html")
     assert [re.sub("</?b>", "", each) for each in tagged] == translator.translate(SOURCES)
-    right = [f"{german[noun]}</b>" in text for text, noun in zip(tagged, nouns, strict=True)]
-    assert np.mean(right) > 0.6  # From a single layer. By chance it would be 0.1.
+
+
+def test_tags_follow_their_words_by_the_one_head_that_aligns(trained):
+    """Which heads of a toy model align is luck. This one reverses words, as head 5 shows."""
+    tokenizer, random = trained.tokenizer, np.random.default_rng(0)
+
+    def order(ids):
+        ids = ids[: list(ids).index(tokenizer.end_id)]
+        word_of = np.cumsum([token in tokenizer.source.word_starts for token in ids])
+        return [*np.argsort(-word_of, kind="stable"), len(ids)]
+
+    def search(source_ids, options):
+        rows = [row[order(row)] for row in source_ids]
+        return padded(rows, tokenizer.pad_id)[:, None], np.full((len(rows), 1), -1.0)
+
+    def attend(source_ids, target_ids):
+        weights = random.dirichlet([0.3] * len(source_ids), (8, len(target_ids)))
+        weights[5] = np.eye(len(source_ids))[order(source_ids)]
+        return weights
+
+    aligner = Aligner(tokenizer, attend, Searcher(search, tokenizer.pad_id), 200)
+    texts = ["the <b>dog</b> sees a <i>small cat</i> now", "<b>a king</b> hears the mouse"]
+    assert around(tokenizer, search, aligner).translate(texts, format="html") == [
+        "now <i>cat small</i> a sees <b>dog</b> the",
+        "mouse the hears <b>king a</b>",
+    ]
 
 
 @pytest.mark.parametrize(
