@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 
 COMMANDS = {
     **{name: name for name in ("train", "translate", "evaluate", "generate", "export")},
-    **{"import": "import_model", "attention": "attention", "plot": "plot"},
+    **{"import": "import_model", "attention": "attention", "plot": "plot", "distill": "distill"},
 }
 
 setup(

@@ -14,6 +14,7 @@ from t2t_keras.generation.api import Generator, TextScores
 from t2t_keras.translation.api import Reviewed, Translation, Translator
 
 if TYPE_CHECKING:
+    from t2t_keras.distillation.run import distill
     from t2t_keras.export.publishing import export_model
     from t2t_keras.pictures.attention_maps import AttentionMaps, attention_maps
     from t2t_keras.pictures.plots import plot
@@ -37,6 +38,7 @@ __all__ = [
     "UserError",
     "attention_maps",
     "compare",
+    "distill",
     "evaluate",
     "export_model",
     "import_model",
@@ -59,6 +61,7 @@ _LAZY = {
 _LAZY_WITH_TENSORFLOW = {
     "AttentionMaps": "pictures.attention_maps",
     "attention_maps": "pictures.attention_maps",
+    "distill": "distillation.run",
     "import_model": "pretrained.importing",
     "plot": "pictures.plots",
     "export_model": "export.publishing",

@@ -213,6 +213,9 @@ class TrainingConfig(Section):
     so that the model learns to copy those. A resumed run keeps the share that it began with."""
     consistency: Positive | None = None
     """Take each batch twice, under two dropout masks, and give their disagreement this weight."""
+    imitation: Annotated[float, Field(ge=0, le=1), _Number] = 0.0
+    """With `--init_from`, train the decoder alone, and take this share of each target from the
+    original's probabilities. That replaces label smoothing and the consistency loss."""
     schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
     """After warm-up the rate falls as `step^-0.5`, as in the paper, or straight to 0 at the end."""
     learning_rate: Positive | None = None

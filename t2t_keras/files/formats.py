@@ -1,8 +1,10 @@
 """The names and version of what model directories and exports store: see docs/formats.md."""
 
+import hashlib
 import json
 import mmap
 import struct
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ CONFIG = "config.yaml"
 WEIGHTS = "weights.npz"
 DATA = "data"
 FINGERPRINT = f"{DATA}/fingerprint"
+DISTILLATION = "distillation"
 TFLITE_MODEL = "model.tflite"
 MANIFEST = "model.json"
 EXTRA_ASSETS = "assets.extra"
@@ -46,6 +49,21 @@ def stored_config(content: bytes, origin: str) -> Config:
     check_format(settings, origin)
     del settings["format_version"]
     return validated(Config, settings, origin)
+
+
+def model_digest(model_dir: str) -> str | None:
+    """Of a model directory's config, tokenizer and weights. None if it is remote or damaged.
+
+    The archive lists a checksum for each array, so the weights themselves need not be read.
+    """
+    folder = Path(model_dir)
+    try:
+        with zipfile.ZipFile(folder / WEIGHTS) as weights:
+            listed = repr([(each.filename, each.CRC) for each in weights.filelist]).encode()
+        files = [folder / CONFIG, folder / "tokenizer.json", *sorted(folder.glob("*.model"))]
+        return hashlib.sha256(listed + b"".join(map(Path.read_bytes, files))).hexdigest()
+    except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile):
+        return None
 
 
 def is_harmless(name: str) -> bool:

@@ -8,10 +8,10 @@ import yaml
 from t2t_keras.config import Config, load_config
 from t2t_keras.errors import UserError
 from t2t_keras.files import storage
-from t2t_keras.files.arrays import read_arrays
+from t2t_keras.files.arrays import Arrays, read_arrays
 from t2t_keras.files.formats import CONFIG, FORMAT_VERSION, WEIGHTS, stored_config
 from t2t_keras.models import LanguageModel, Transformer
-from t2t_keras.models.weights import assign, named_weights
+from t2t_keras.models.weights import assign, named_weights, with_fewer_blocks
 from t2t_keras.text.tokenizer import Tokenizer
 
 
@@ -69,8 +69,19 @@ class ModelDirectory:
         return Trained(config, tokenizer, model)
 
     def read_weights(self, model: Transformer | LanguageModel) -> None:
+        self._assign(model, self.read_arrays())
+
+    def hand_down(self, model: Transformer | LanguageModel) -> None:
+        """As `read_weights`, to a model that may have fewer decoder blocks."""
+        have, want = self.read_config().model.decoder_layers, model.config.decoder_layers
+        self._assign(model, with_fewer_blocks(self.read_arrays(), have, want))
+
+    def read_arrays(self) -> Arrays:
         self._require(WEIGHTS)
-        arrays, variables = read_arrays(self / WEIGHTS), named_weights(model)
+        return read_arrays(self / WEIGHTS)
+
+    def _assign(self, model: Transformer | LanguageModel, arrays: Arrays) -> None:
+        variables = named_weights(model)
         if unused := arrays.keys() - variables.keys():
             raise UserError(
                 f"{self / WEIGHTS} holds {min(unused)}, which {CONFIG} has no place for; "

@@ -7,14 +7,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from t2t_keras.console import log
 from t2t_keras.errors import UserError
-from t2t_keras.files.formats import CONFIG, CONVERSION_REFUSED, TFLITE_MODEL, WEIGHTS
+from t2t_keras.files.formats import CONVERSION_REFUSED, TFLITE_MODEL, model_digest
 from t2t_keras.files.locks import LockedError, locked
 
 _FAILURE = "failure"  # Why the last conversion failed.
@@ -33,7 +32,7 @@ def converted(model_dir: str, exact: bool, retry: bool = True) -> Iterator[Path]
 
     Without `retry`, a conversion that has failed before fails again at once.
     """
-    key = _digest(Path(model_dir), exact)
+    key = _digest(model_dir, exact)
     with contextlib.ExitStack() as held:
         kept = _locked_entry(key, held) if key else None
         entry = kept or Path(held.enter_context(tempfile.TemporaryDirectory()))
@@ -49,7 +48,7 @@ def converted(model_dir: str, exact: bool, retry: bool = True) -> Iterator[Path]
                 with contextlib.suppress(OSError):
                     (entry / _FAILURE).write_text(str(error), "utf-8")
                 raise
-            if kept and key == _digest(Path(model_dir), exact):  # Training may have saved since.
+            if kept and key == _digest(model_dir, exact):  # Training may have saved since.
                 with contextlib.suppress(OSError):
                     (entry / _FAILURE).unlink(missing_ok=True)
                     (folder / _CHECKSUM).write_bytes(_checksum(folder))
@@ -112,19 +111,9 @@ def _checksum(folder: Path) -> bytes:
     return repr([zlib.crc32(file.read_bytes()) for file in files]).encode()
 
 
-def _digest(model_dir: Path, exact: bool) -> str | None:
-    """Of all that a conversion depends on, this package's code included. None if it is not local.
-
-    The archive lists a checksum for each array, so the weights themselves need not be read.
-    """
-    digest = hashlib.sha256(bytes([exact]))
-    try:
-        with zipfile.ZipFile(model_dir / WEIGHTS) as weights:
-            digest.update(repr([(each.filename, each.CRC) for each in weights.filelist]).encode())
-        code = sorted(Path(__file__).parents[1].rglob("*.py"))
-        tokenizer = [model_dir / "tokenizer.json", *sorted(model_dir.glob("*.model"))]
-        for file in (model_dir / CONFIG, *tokenizer, *code):
-            digest.update(file.read_bytes())
-    except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile):
+def _digest(model_dir: str, exact: bool) -> str | None:
+    """Of all that a conversion depends on, this package's code included."""
+    if not (model := model_digest(model_dir)):
         return None  # If it is damaged, the converter will say how.
-    return digest.hexdigest()[:32]
+    code = b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))
+    return hashlib.sha256(f"{model} {exact}".encode() + code).hexdigest()[:32]

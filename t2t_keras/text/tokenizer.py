@@ -28,15 +28,19 @@ class Side:
     def processor(self) -> sentencepiece.SentencePieceProcessor:
         return sentencepiece.SentencePieceProcessor(model_proto=self.proto)
 
+    @property
+    def ids(self) -> Sequence[int]:
+        """The model's id for each piece."""
+        return self.id_map or range(len(self.processor))
+
     @cached_property
     def piece_of_id(self) -> dict[int, int]:
         """Pieces that the model lacks share the id of `<unk>`, which comes first and keeps it."""
-        ids = self.id_map or range(len(self.processor))
-        return {token: piece for piece, token in reversed(list(enumerate(ids)))}
+        return {token: piece for piece, token in reversed(list(enumerate(self.ids)))}
 
     @cached_property
     def unknown_id(self) -> int:
-        return int((self.id_map or range(len(self.processor)))[self.processor.unk_id()])
+        return int(self.ids[self.processor.unk_id()])
 
     @cached_property
     def word_starts(self) -> frozenset[int]:

@@ -62,7 +62,8 @@ def started_with(directory: ModelDirectory) -> Config | None:
 
 def check_resumable(directory: ModelDirectory, before: Config, now: Config) -> None:
     """Refuses a change to what a checkpoint holds, or to what decides the batches."""
-    fixed = {"model": True, "tokenizer": True, "training": {"seed", "batch_tokens", "optimizer"}}
+    training = {"seed", "batch_tokens", "optimizer", "imitation"}
+    fixed = {"model": True, "tokenizer": True, "training": training}
     stored, given = (config.model_dump(include=fixed) for config in (before, now))  # type: ignore[arg-type]
     for section, settings in stored.items():
         for name, value in settings.items():

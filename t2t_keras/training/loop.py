@@ -19,6 +19,7 @@ from t2t_keras.models.directory import ModelDirectory, build_model
 from t2t_keras.models.weights import named_weights, values_of
 from t2t_keras.training.checkpoints import Checkpoints
 from t2t_keras.training.cluster import Cluster
+from t2t_keras.training.imitation import Imitation
 from t2t_keras.training.interruption import Interruption
 from t2t_keras.training.reporting import Reporter
 from t2t_keras.training.schedule import Schedule
@@ -51,12 +52,16 @@ class Loop:
         self._patience = training.patience if valid else None
 
         with _seeded(training.seed), cluster.strategy.scope():
-            self._model = build_model(config, tokenizer, POLICIES[training.precision])
-            self._step = TrainStep(self._model, training, self._feed, cluster.at_once)
+            policy, objective = POLICIES[training.precision], None
+            self._model = build_model(config, tokenizer, policy)
+            if first_weights and training.imitation:
+                teacher = first_weights.load(policy).model
+                objective = Imitation(self._model, teacher, training.imitation)
+            self._step = TrainStep(self._model, training, self._feed, cluster.at_once, objective)
         self._checkpoints = Checkpoints(directory)
         self._state = self._checkpoints.restore(self._step.variables) or RunState()
         if first_weights and not self._state.step:
-            first_weights.read_weights(self._model)
+            first_weights.hand_down(self._model)
         self._saved_at = time.monotonic()
 
         validator = validator_of(config, tokenizer, valid) if valid and cluster.is_chief else None

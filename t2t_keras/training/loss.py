@@ -1,11 +1,39 @@
 """Cross-entropy with label smoothing: section 5.4 of the paper."""
 
-from typing import Any
+import dataclasses
+from typing import Any, Protocol
 
+import keras
 import tensorflow as tf
 
+from t2t_keras.config import TrainingConfig
 from t2t_keras.data.batches import Shard
 from t2t_keras.models import LanguageModel, Transformer
+from t2t_keras.models.weights import named_weights
+
+
+class Objective(Protocol):
+    """What a run lowers, and by changing which of its model's weights."""
+
+    @property
+    def weights(self) -> dict[str, keras.Variable]: ...
+
+    def __call__(self, shard: Shard, key: tf.Tensor) -> tf.Tensor:
+        """The loss, summed over the labels. `key` decides the dropout."""
+
+
+@dataclasses.dataclass(frozen=True)
+class CrossEntropy:
+    model: Transformer | LanguageModel
+    config: TrainingConfig
+
+    @property
+    def weights(self) -> dict[str, keras.Variable]:
+        return named_weights(self.model)
+
+    def __call__(self, shard: Shard, key: tf.Tensor) -> tf.Tensor:
+        config = self.config
+        return summed_loss(self.model, shard, config.label_smoothing, key, config.consistency)
 
 
 def summed_loss(
@@ -32,25 +60,37 @@ def summed_loss(
     else:
         source = shard.source_ids, shard.source_mask
         features = model.features(*source, shard.target_ids, key, training=key is not None)
-    features = tf.reshape(features, [-1, features.shape[-1]])
-    labels, mask = tf.reshape(shard.labels, [-1]), tf.reshape(shard.label_mask, [-1])
-    if labels.shape[0] is None:  # Padding skips the output layer, unless XLA needs fixed shapes.
-        real = tf.where(mask)[:, 0]
-        features, labels, mask = (tf.gather(each, real) for each in (features, labels, mask))
+    features, labels, mask = at_labels(shard, features)
+    losses = log_sum_exp(model.embedding.logits(features), consistency)
+    losses = less_wanted_logits(losses, model.embedding, features, labels, smoothing)
+    return tf.reduce_sum(losses * tf.cast(mask, tf.float32)) / passes
+
+
+def at_labels(shard: Shard, *features: tf.Tensor) -> list[tf.Tensor]:
+    """Each of `features` [B, T, D] as [N, D], then the labels [N] and their mask [N]."""
+    flat = [tf.reshape(each, [-1, each.shape[-1]]) for each in features]
+    flat += [tf.reshape(shard.labels, [-1]), tf.reshape(shard.label_mask, [-1])]
+    if flat[-1].shape[0] is not None:  # XLA needs fixed shapes.
+        return flat
+    real = tf.where(flat[-1])[:, 0]  # Padding skips the output layer.
+    return [tf.gather(each, real) for each in flat]
+
+
+def less_wanted_logits(
+    losses: tf.Tensor, embedding: Any, features: tf.Tensor, labels: tf.Tensor, smoothing: float = 0
+) -> tf.Tensor:
+    """`losses` - (1 - ε)·logit[y] - ε·mean(logits)."""
 
     def wanted(weights: Any) -> tf.Tensor:
         mean = tf.reduce_mean(weights, axis=0) if smoothing else 0.0
         return (1 - smoothing) * tf.gather(weights, labels) + smoothing * mean
 
-    table, bias = model.embedding._output_layer()
-    losses = _log_sum_exp(model.embedding.logits(features), consistency)
+    table, bias = embedding._output_layer()
     losses -= tf.reduce_sum(tf.cast(features, tf.float32) * wanted(table), axis=1)
-    if bias is not None:
-        losses -= wanted(bias)
-    return tf.reduce_sum(losses * tf.cast(mask, tf.float32)) / passes
+    return losses if bias is None else losses - wanted(bias)
 
 
-def _log_sum_exp(logits: tf.Tensor, consistency: float | None) -> Any:
+def log_sum_exp(logits: tf.Tensor, consistency: float | None = None) -> Any:
     """From one softmax, which is also its gradient. The stock cross-entropy is not vectorised."""
 
     @tf.custom_gradient

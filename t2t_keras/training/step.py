@@ -10,7 +10,7 @@ from t2t_keras.config import TrainingConfig
 from t2t_keras.data.batches import Batch, Feed, Shard
 from t2t_keras.models import LanguageModel, Transformer
 from t2t_keras.models.weights import named_weights
-from t2t_keras.training.loss import summed_loss
+from t2t_keras.training.loss import CrossEntropy, Objective
 from t2t_keras.training.optimizer import Optimizer
 
 POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16", "float16": "mixed_float16"}
@@ -38,14 +38,15 @@ class TrainStep:
         config: TrainingConfig,
         feed: Feed,
         at_once: int = 1,
+        objective: Objective | None = None,
     ) -> None:
         self._model, self._config, self._shapes = model, config, feed.bucket_shapes
         self._strategy = tf.distribute.get_strategy()
-        self._lanes = at_once
+        self._at_once, self._objective = at_once, objective or CrossEntropy(model, config)
         self._micro_batches = feed.shards // self._strategy.num_replicas_in_sync
-        self._weights = named_weights(model)
+        self._weights = self._objective.weights
         self._optimizer = Optimizer(self._weights, config)
-        self.variables = {**self._weights, **self._optimizer.slots}
+        self.variables = {**named_weights(model), **self._optimizer.slots}
 
         def stacked(spec: tf.TensorSpec) -> tf.TensorSpec:
             return tf.TensorSpec([None, *spec.shape], spec.dtype)
@@ -121,7 +122,8 @@ class TrainStep:
             return self._shard_gradients(shard, *inputs)
 
         zeros = [0.0, *(tf.zeros(weight.shape) for weight in self._weights.values())]
-        return list(replica.all_reduce("sum", _sum(micro, self._micro_batches, zeros, self._lanes)))
+        own = _sum(micro, self._micro_batches, zeros, self._at_once)
+        return list(replica.all_reduce("sum", own))
 
     def _fixed_shape_gradients(self, shard: Shard, bucket: tf.Tensor, *inputs: tf.Tensor) -> Any:
         """One XLA program with a branch for each bucket, so a short batch costs only its size."""
@@ -137,9 +139,8 @@ class TrainStep:
     def _shard_gradients(
         self, shard: Shard, key: tf.Tensor, tokens: tf.Tensor, loss_scale: tf.Tensor
     ) -> list[tf.Tensor]:
-        smoothing, consistency = self._config.label_smoothing, self._config.consistency
         with tf.GradientTape() as tape:
-            total = summed_loss(self._model, shard, smoothing, key, consistency)
+            total = self._objective(shard, key)
             loss = total / tf.cast(tokens, tf.float32)  # All shards' tokens, as gradients add up.
             scaled = loss * loss_scale
         gradients = tape.gradient(scaled, [weight.value for weight in self._weights.values()])

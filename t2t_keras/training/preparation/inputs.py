@@ -26,6 +26,8 @@ def inputs_of(config: Config, data: Any, valid: Any, tokenizer_from: Any, init_f
 
     if tokenizer_from and init_from:
         raise UserError("--init_from brings its own tokenizer; leave out --tokenizer_from")
+    if config.training.imitation and not init_from:
+        raise UserError("training.imitation needs a model to imitate; give it as --init_from")
     if not (tokenizer_from or init_from):
         return Inputs(train, valid, None)
     origin = ModelDirectory(tokenizer_from or init_from)
@@ -42,11 +44,13 @@ def inherited(config: Config, origin: ModelDirectory) -> Config:
     """`config` for fine-tuning: `origin`'s network, vocabulary, loss and search, by default."""
     before, settings = origin.read_config(), config.model_dump(exclude_unset=True)
     free = {"dropout"} if before.model.positions == "learned" else {"dropout", "max_length"}
+    if config.model.decoder_layers < before.model.decoder_layers:
+        free.add("decoder_layers")
     for name, value in settings.get("model", {}).items():
         if name not in free and value != (own := getattr(before.model, name)):
             raise UserError(
                 f"the config has model.{name}={value} but {origin.path} has {own}; "
-                "use --config=finetune, which leaves the network as it is"
+                "only the decoder may get fewer layers, and --config=finetune changes nothing"
             )
     fresh = {"data": {}, "training": {"label_smoothing": before.training.label_smoothing}}
     fresh["decoding"] = before.decoding.model_dump(exclude={"length_ratio"})

@@ -29,7 +29,7 @@ def prepare_pairs(
     given_valid: Pairs | None,
     tokenizer: Tokenizer | None,
 ) -> None:
-    valid = [] if given_valid is None else _validation_pairs(given_valid)
+    valid = [] if given_valid is None else validation_pairs(given_valid)
     size, seed = config.tokenizer.sample_pairs, config.training.seed
     samples, counts = zip(*(sample_pairs(each, size, seed) for each in train), strict=True)
     if given_valid is None:
@@ -62,7 +62,7 @@ def read_valid_pairs(directory: ModelDirectory) -> list[Pair]:
         raise DamagedFileError(f"{directory / _VALID[0]} or .target") from None
 
 
-def _validation_pairs(corpus: Pairs) -> list[Pair]:
+def validation_pairs(corpus: Pairs) -> list[Pair]:
     pairs = [(normalize(source), normalize(target)) for source, target in read_pairs(corpus)]
     if not any(map(all, pairs)):
         raise NoPairsError(name_of(corpus))

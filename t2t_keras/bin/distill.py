@@ -1,0 +1,44 @@
+"""Makes a smaller, faster translator from text alone. Run the same command again to resume.
+
+t2t-distill --teacher=t5 --model_dir=student --text=english.txt --minutes=150
+"""
+
+from typing import NoReturn
+
+from absl import flags
+
+import t2t_keras
+from t2t_keras.bin import command
+from t2t_keras.config.presets import parse_overrides
+from t2t_keras.config.validation import validated
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("teacher", None, "A translator's model directory.", FLAGS)
+flags.DEFINE_string("model_dir", None, "The folder to make the student in.", FLAGS)
+flags.DEFINE_multi_string("text", [], "Text in the source language, plain or gzipped.", FLAGS)
+flags.DEFINE_multi_string("valid_source", [], "Sentences to choose the search on and score.", FLAGS)
+flags.DEFINE_multi_string("valid_target", [], "The translations of --valid_source.", FLAGS)
+flags.DEFINE_float("minutes", None, "About how long all of it may take.", flag_values=FLAGS)
+flags.DEFINE_string("config", "student", "A preset, or a YAML file. tiny starts afresh.", FLAGS)
+flags.DEFINE_multi_string("set", [], "Change a setting: --set=model.decoder_layers=3.", FLAGS)
+command.define_encoding(FLAGS)
+
+
+def _distill() -> None:
+    command.require(FLAGS, "teacher", "model_dir", "text")
+    config = t2t_keras.load_config(FLAGS.config, parse_overrides(FLAGS.set))
+    text, valid = t2t_keras.Corpus(text=FLAGS.text, encoding=FLAGS.encoding), None
+    if FLAGS.valid_source or FLAGS.valid_target:
+        files = {"source": FLAGS.valid_source, "target": FLAGS.valid_target}
+        origin = "--valid_source and --valid_target"
+        valid = validated(t2t_keras.Corpus, {**files, "encoding": FLAGS.encoding}, origin)
+    options = {"minutes": FLAGS.minutes, "config": config}
+    print(t2t_keras.distill(FLAGS.teacher, FLAGS.model_dir, text, valid, **options))
+
+
+def main() -> NoReturn:
+    command.run(_distill, FLAGS, __doc__)
+
+
+if __name__ == "__main__":
+    main()

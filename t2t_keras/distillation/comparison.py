@@ -1,0 +1,62 @@
+"""Chooses a student's search, and sets it beside its teacher."""
+
+import time
+import warnings
+from typing import NamedTuple
+
+from t2t_keras.config import load_config
+from t2t_keras.console import log
+from t2t_keras.data.corpus import Pair
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.runtimes.loading import load
+from t2t_keras.translation.api import Translator
+from t2t_keras.translation.evaluation import score
+
+_BEAM_SIZES = (1, 2, 4)
+# What a wider beam must gain. Agreement with the teacher moves about three times as far as BLEU.
+_WORTHWHILE = {True: 0.5, False: 1.5}
+
+
+class _Trial(NamedTuple):
+    bleu: float
+    rate: float
+
+
+class Comparison(NamedTuple):
+    pairs: list[Pair]  # The student has not learnt from them.
+    has_references: bool  # If not, the targets are the teacher's own translations.
+
+    def choose_search(self, student: ModelDirectory) -> None:
+        """Stores the narrowest beam that no wider one is much better than."""
+        translator = load(student.path)
+        bleus = {size: self._trial(translator, size).bleu for size in _BEAM_SIZES}
+        enough = max(bleus.values()) - _WORTHWHILE[self.has_references]
+        chosen = min(size for size, bleu in bleus.items() if bleu >= enough)
+        figures = ", ".join(f"{bleu:.2f} with {size}" for size, bleu in bleus.items())
+        log.info(f"Chose a beam of {chosen}: {self._measure} is {figures}")
+        student.write_config(load_config(student.read_config(), {"decoding.beam_size": chosen}))
+
+    def table(self, **models: ModelDirectory) -> str:
+        rows = [("", "Layers", "Pieces", "Parameters", "Beam", "Sentences/s", self._measure)]
+        for name, model in models.items():
+            config, trial = model.read_config(), self._trial(load(model.path))
+            layers = f"{config.model.encoder_layers}+{config.model.decoder_layers}"
+            size = sum(array.size for array in model.read_arrays().values())
+            counts = model.read_tokenizer().vocab_size, size, config.decoding.beam_size
+            figures = *(f"{n:,}" for n in counts), f"{trial.rate:,.1f}", f"{trial.bleu:.2f}"
+            rows.append((name.capitalize(), layers, *figures))  # type: ignore[arg-type]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+
+    @property
+    def _measure(self) -> str:
+        return "BLEU" if self.has_references else "BLEU against the teacher"
+
+    def _trial(self, translator: Translator, beam_size: int | None = None) -> _Trial:
+        sources, targets = zip(*self.pairs, strict=True)
+        with warnings.catch_warnings(action="ignore"):  # A cut translation shows in the score.
+            translator.translate(sources[:32], beam_size=beam_size)  # The first call sets up.
+            started = time.perf_counter()
+            translations = translator.translate(sources, beam_size=beam_size)
+        rate = len(sources) / (time.perf_counter() - started)
+        return _Trial(score(translations, targets).bleu, rate)

@@ -1,0 +1,141 @@
+"""The teacher translates the text once, in parts that are kept, so that a restart loses little."""
+
+import collections
+import datetime
+import json
+import random
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+
+from pydantic import BaseModel, ValidationError
+from rich.progress import BarColumn, TaskProgressColumn
+
+from t2t_keras.config import Corpus
+from t2t_keras.console import log, progress_bar
+from t2t_keras.data.corpus import Pair
+from t2t_keras.data.sampling import reservoir
+from t2t_keras.errors import DamagedFileError, UserError
+from t2t_keras.files import storage
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.text import sentences
+from t2t_keras.text.alphabet import Alphabet
+from t2t_keras.text.patterns import contains
+from t2t_keras.text.tokenizer import Tokenizer
+from t2t_keras.translation.api import Translator
+
+MOST_SENTENCES = 5_000_000  # More are sampled.
+FEWEST_PAIRS = 100
+_PART = 2000  # Sentences.
+_PROGRESS = "progress.json"
+
+
+class Progress(BaseModel):
+    fingerprint: str  # Of the teacher and the text.
+    sentences: int = 0  # How many have been translated.
+    parts: int = 0
+    seconds: float = 0.0
+    dropped: collections.Counter[str] = collections.Counter()
+    is_finished: bool = False
+
+
+class Teaching:
+    def __init__(self, folder: ModelDirectory, fingerprint: str) -> None:
+        self._folder, self.progress = folder, Progress(fingerprint=fingerprint)
+        if folder.has(_PROGRESS):
+            try:
+                stored = Progress.model_validate_json(storage.read_bytes(folder / _PROGRESS))
+            except ValidationError:
+                raise DamagedFileError(folder / _PROGRESS) from None
+            if stored.fingerprint != fingerprint:
+                raise UserError(
+                    f"{folder.path} was made from another teacher or text; "
+                    "give the same ones to resume, or choose another --model_dir"
+                )
+            self.progress = stored
+
+    @property
+    def corpus(self) -> Corpus:
+        paths = tuple(map(self._path, range(self.progress.parts)))
+        return Corpus(path=paths, source_column="source", target_column="target")
+
+    def run(self, texts: list[str], load: Callable[[], Translator], seconds: float) -> None:
+        """Goes on until `texts` are translated, or until that has taken `seconds` in all."""
+        progress, teacher = self.progress, load()
+        with progress_bar(BarColumn(16), TaskProgressColumn(), "{task.description}") as bar:
+            task = bar.add_task("the teacher translates", total=1)
+            while progress.sentences < len(texts) and progress.seconds < seconds:
+                self._translate(teacher, texts[progress.sentences : progress.sentences + _PART])
+                share = min(1, max(progress.sentences / len(texts), progress.seconds / seconds))
+                left = datetime.timedelta(seconds=round(progress.seconds * (1 / share - 1)))
+                line = f"translated {progress.sentences:,} sentences  {left} left"
+                bar.update(task, completed=share, description=line)
+                if bar.disable:
+                    log.info(line)
+        self._report(len(texts))
+        progress.is_finished = True
+        self._save()
+
+    def _translate(self, teacher: Translator, texts: list[str]) -> None:
+        progress, started = self.progress, time.monotonic()
+        with warnings.catch_warnings(action="ignore"):  # Each comes with a reason, counted below.
+            reviewed = teacher.review(texts, split_sentences=False)
+        pairs = [(s, r.translation) for s, r in zip(texts, reviewed, strict=True) if not r.reasons]
+        if pairs:
+            storage.write_bytes(self._path(progress.parts), _as_json_lines(pairs))
+            progress.parts += 1
+        progress.dropped.update(each.reasons[0] for each in reviewed if each.reasons)
+        progress.sentences += len(texts)
+        progress.seconds += time.monotonic() - started
+        self._save()
+
+    def _report(self, given: int) -> None:
+        done, dropped = self.progress.sentences, self.progress.dropped
+        if done < given:
+            log.warning(f"--minutes leaves time to translate {done:,} of the {given:,} sentences")
+        why = ", ".join(f"{count:,} {reason}" for reason, count in dropped.most_common())
+        log.info(f"Dropped {dropped.total():,} of {done:,} as doubtful{why and ': '}{why}")
+        if done - dropped.total() < FEWEST_PAIRS:
+            raise UserError(
+                f"the teacher made under {FEWEST_PAIRS} sound translations ({why}); "
+                "check that the text is in its source language"
+            )
+
+    def _save(self) -> None:
+        storage.write_bytes(self._folder / _PROGRESS, self.progress.model_dump_json().encode())
+
+    def _path(self, part: int) -> str:
+        return self._folder / f"pairs-{part:05d}.jsonl"
+
+
+def sentences_of(lines: Iterable[str], tokenizer: Tokenizer, origin: str) -> list[str]:
+    """Each distinct one, as the teacher's network reads it, in an order that is random but fixed.
+
+    One with a character that the teacher lacks is left out, since no network is ever shown that.
+    """
+    alphabet, draw = Alphabet(tokenizer.source), random.Random(0)
+
+    def cleaned() -> Iterator[str]:
+        for tag, line in map(tokenizer.untagged, lines):
+            for text in map(alphabet.cleaned, sentences.split(line)):
+                if sentences.has_letter_or_digit(text):
+                    yield f"{tag} {text}".lstrip()
+
+    sample, count = reservoir(cleaned(), MOST_SENTENCES, draw)
+    distinct = dict.fromkeys(sample)
+    texts = [x for x in distinct if not contains(tokenizer.untagged(x)[1], alphabet.unknown)]
+    found = (
+        f"{origin} has {count:,} sentences, of which {len(texts):,} serve: "
+        f"{len(sample) - len(distinct):,} are repeats, {len(distinct) - len(texts):,} have "
+        f"characters that the teacher lacks, and {count - len(sample):,} are past the limit"
+    )
+    if len(texts) < FEWEST_PAIRS:
+        raise UserError(f"{found}; give thousands, in the teacher's source language")
+    log.info(found)
+    draw.shuffle(texts)
+    return texts
+
+
+def _as_json_lines(pairs: list[Pair]) -> bytes:
+    records = ({"source": source, "target": target} for source, target in pairs)
+    return "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in records).encode()

@@ -1,0 +1,77 @@
+"""Cuts a model's vocabulary to what some pairs need. It can still spell all that it could."""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Iterable, Mapping, Set
+
+from t2t_keras.data.corpus import Pair
+from t2t_keras.files.arrays import Arrays
+from t2t_keras.text import pieces
+from t2t_keras.text.stand_ins import STYLES
+from t2t_keras.text.tokenizer import Side, Tokenizer
+
+_PAIRS_AT_ONCE = 8192
+_LEAST_SHARE = 1e-6  # Of all tokens. A rarer piece is spelt by shorter ones.
+_STAND_INS = " ".join(style.written(number) for style in STYLES for number in range(1, 21))
+
+
+def needed_ids(tokenizer: Tokenizer, pairs: Iterable[Pair]) -> list[int]:
+    counts, waiting = collections.Counter[int](), iter(pairs)
+    while chunk := list(itertools.islice(waiting, _PAIRS_AT_ONCE)):
+        sources, targets = zip(*chunk, strict=True)
+        rows = tokenizer.encode_sources(sources) + tokenizer.target.encode(targets)
+        counts.update(itertools.chain.from_iterable(rows))
+    least, sides = _LEAST_SHARE * counts.total(), (tokenizer.source, tokenizer.target)
+    used = {token for token, count in counts.items() if count >= least}
+    used.update(*(side.encode([_STAND_INS])[0] for side in sides))
+    special = {tokenizer.pad_id, tokenizer.start_id, tokenizer.end_id, *tokenizer.prefix_ids}
+    return sorted(special.union(*(_with_parts(side, used) for side in sides)))
+
+
+def _with_parts(side: Side, used: Set[int]) -> set[int]:
+    """Also characters, bytes and markers, and for BPE whatever a used piece is merged from."""
+    model = pieces.parse_model(side.proto)
+    by_id = list(zip(side.ids, model.pieces, strict=True))
+    texts = {each.piece for token, each in by_id if token in used}
+    if model.trainer_spec.model_type == pieces.BPE:
+        texts = {
+            text[start:end]
+            for text in texts
+            for start, end in itertools.combinations(range(len(text) + 1), 2)
+        }
+    ordinary = (pieces.NORMAL, pieces.UNUSED)
+    return {
+        token
+        for token, each in by_id
+        if each.piece in texts or len(each.piece) == 1 or each.type not in ordinary
+    }
+
+
+def cut_tokenizer(tokenizer: Tokenizer, kept: list[int]) -> Tokenizer:
+    """Token `kept[n]` becomes token `n`."""
+    new = {old: number for number, old in enumerate(kept)}
+    return dataclasses.replace(
+        tokenizer,
+        source=_cut_side(tokenizer.source, new),
+        target=_cut_side(tokenizer.target, new),
+        vocab_size=len(kept),
+        pad_id=new[tokenizer.pad_id],
+        start_id=new[tokenizer.start_id],
+        end_id=new[tokenizer.end_id],
+        banned_ids=tuple(new[token] for token in tokenizer.banned_ids if token in new),
+    )
+
+
+def _cut_side(side: Side, new: Mapping[int, int]) -> Side:
+    model = pieces.parse_model(side.proto)
+    stay = [each for token, each in zip(side.ids, model.pieces, strict=True) if token in new]
+    cut = pieces.parse_model(side.proto)
+    del cut.pieces[:]
+    cut.pieces.extend(stay)
+    ids = tuple(new[token] for token in side.ids if token in new)
+    return Side(cut.SerializeToString(), None if ids == tuple(range(len(ids))) else ids)
+
+
+def cut_weights(arrays: Arrays, kept: list[int]) -> Arrays:
+    return {name: x[kept] if name.startswith("embedding/") else x for name, x in arrays.items()}

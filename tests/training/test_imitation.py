@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import t2t_keras
+from t2t_keras import UserError, load_config
+from t2t_keras.data.batches import pad_pairs
+from t2t_keras.models.directory import build_model
+from t2t_keras.training.imitation import Imitation
+from tests.support import PAIRS, SMALL, VERSE, randomized, same_weights, stored_weights
+from tests.training.rig import STORE, TOKENIZER
+
+
+@pytest.mark.parametrize("output", ["tied_with_bias", "untied"])
+def test_the_loss_and_its_gradient_are_the_cross_entropy_of_the_mixed_target(output):
+    changes = {**SMALL, "model.output": output, "model.dropout": 0}
+    student, teacher = (
+        randomized(build_model(load_config("demo", changes | more), TOKENIZER), seed)
+        for seed, more in enumerate(({}, {"model.decoder_layers": 2}))
+    )
+    for part in ("embedding", "encoder"):
+        getattr(teacher, part).set_weights(getattr(student, part).get_weights())
+    shard, objective = pad_pairs(STORE[:6], TOKENIZER), Imitation(student, teacher, share=0.7)
+    inputs = {name: getattr(shard, name) for name in ("source_ids", "source_mask", "target_ids")}
+    wanted = 0.7 * tf.nn.softmax(teacher(inputs)) + 0.3 * tf.one_hot(shard.labels, 30)
+    with tf.GradientTape(persistent=True) as tape:
+        ours = objective(tf.nest.map_structure(tf.constant, shard), tf.constant([1, 2]))
+        stock = tf.nn.softmax_cross_entropy_with_logits(wanted, student(inputs))
+        stock = tf.reduce_sum(stock * shard.label_mask)
+    assert float(ours) == pytest.approx(float(stock), rel=1e-5)
+    weights = [weight.value for weight in objective.weights.values()]
+    for own, other in zip(*(tape.gradient(loss, weights) for loss in (ours, stock)), strict=True):
+        np.testing.assert_allclose(own, other, atol=1e-4)
+
+
+def test_only_the_decoder_moves_and_a_resumed_run_equals_an_unbroken_one(lm_dir, tmp_path):
+    def tune(folder, steps, share=0.5):
+        steady = {"training.schedule": "inverse_sqrt", "training.average_last": 1}
+        overrides = {**steady, "training.imitation": share}
+        options = {"steps": steps, "overrides": overrides, "init_from": lm_dir}
+        t2t_keras.train("finetune", tmp_path / folder, [VERSE[::-1] * 40], **options)
+
+    for folder, steps in (("broken", 2), ("broken", 4), ("whole", 4)):
+        tune(folder, steps)
+    assert same_weights(tmp_path / "broken", tmp_path / "whole")
+    before, after = stored_weights(lm_dir), stored_weights(tmp_path / "whole")
+    moved = {name.split("/")[0] for name in before if (before[name] != after[name]).any()}
+    assert moved == {"decoder"}
+    with pytest.raises(UserError, match=r"training\.imitation=0\.5, not 0"):
+        tune("whole", 6, share=0)
+
+
+def test_it_needs_an_original(tmp_path):
+    with pytest.raises(UserError, match="--init_from"):
+        t2t_keras.train("demo", tmp_path, PAIRS, overrides={"training.imitation": 1})
