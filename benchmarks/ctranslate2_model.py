@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 
-def convert(trained: Any, folder: Path) -> None:
+def convert(trained: Any, folder: Path, precision: str | None = None) -> None:
     from ctranslate2.specs import TransformerSpec
 
     config, tokenizer, model = trained
@@ -25,9 +25,9 @@ def convert(trained: Any, folder: Path) -> None:
     pieces = [side.id_to_piece(number) for number in range(len(side))]
     spec.register_source_vocabulary(pieces)
     spec.register_target_vocabulary(pieces)
-    spec.config.add_source_eos, spec.config.layer_norm_epsilon = True, 1e-6
+    spec.config.layer_norm_epsilon = 1e-6
     spec.validate()
-    spec.optimize()
+    spec.optimize(precision)
     folder.mkdir(parents=True)
     spec.save(str(folder))
 

@@ -37,7 +37,8 @@ def peer(folder: Path, texts: list[str]) -> Callable[[], float]:
     lengths = dict.fromkeys(("min_decoding_length", "max_decoding_length"), TOKENS)
 
     def translate(text: str) -> str:
-        [result] = translator.translate_batch([pieces.encode(text, str)], beam_size=4, **lengths)
+        source = [*pieces.encode(text, str), "</s>"]
+        [result] = translator.translate_batch([source], beam_size=4, **lengths)
         return pieces.decode(result.hypotheses[0])
 
     translate(texts[0])

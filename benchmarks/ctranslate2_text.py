@@ -1,5 +1,9 @@
-"""T5 in CTranslate2, from text to text. As a script it translates standard input: FOLDER"""
+"""CTranslate2 from text to text. As a script it translates standard input: FOLDER
 
+FOLDER has our model as `ours`, for its tokenizer, and the peer's under the name of its precision.
+"""
+
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -7,10 +11,8 @@ from pathlib import Path
 
 import sentencepiece
 
-PREFIX = "translate English to German: "
 
-
-def convert(name: str, folder: Path) -> None:
+def convert_pretrained(name: str, folder: Path) -> None:
     import ctranslate2
 
     for precision in ("int8", "float32"):
@@ -23,13 +25,14 @@ def pieces(folder: Path) -> sentencepiece.SentencePieceProcessor:
 
 
 def translator(
-    folder: Path, precision: str, workers: int, threads: int, batch: int
+    folder: Path, precision: str, workers: int, threads: int, batch: int, **search: float
 ) -> Callable[[list[str]], list[str]]:
     # Its converters import these if they are installed, which would slow its start.
     sys.modules.update(dict.fromkeys(("torch", "transformers", "huggingface_hub")))
     import ctranslate2
 
-    side = pieces(folder)
+    side, search = pieces(folder), {"beam_size": 4, **search}
+    prefix = json.loads((folder / "ours/tokenizer.json").read_bytes())["source_prefix"]
     model = ctranslate2.Translator(
         str(folder / precision),
         compute_type=precision,
@@ -38,8 +41,8 @@ def translator(
     )
 
     def translate(texts: list[str]) -> list[str]:
-        sources = [[*row, "</s>"] for row in side.encode([PREFIX + t for t in texts], out_type=str)]
-        results = model.translate_batch(sources, beam_size=4, max_batch_size=batch)
+        sources = [[*row, "</s>"] for row in side.encode([prefix + t for t in texts], out_type=str)]
+        results = model.translate_batch(sources, max_batch_size=batch, **search)
         return side.decode([side.piece_to_id(result.hypotheses[0]) for result in results])
 
     return translate

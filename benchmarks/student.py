@@ -1,0 +1,42 @@
+"""A student of t5-small against its teacher in CTranslate2: python -m benchmarks.student FOLDER [N]
+
+It distils FOLDER/student in 150 minutes, unless a finished one is there. FOLDER and N are as for
+`benchmarks.speed`.
+"""
+
+import functools
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import t2t_keras
+from benchmarks import speed
+from benchmarks.race import corpora
+from benchmarks.versus import Versus, lines, ours
+
+
+def main(folder: Path, thinning: int) -> None:
+    speed.prepare(folder)
+    versus, student = Versus(folder, thinning=thinning), folder / "student"
+    if not (student / "weights.npz").exists():
+        text = t2t_keras.Corpus(text=corpora() / "news/english.txt.gz")
+        valid = zip(lines(versus.tuning, "en"), lines(versus.tuning, "de"), strict=True)
+        print(t2t_keras.distill(folder / "ours", student, text, valid, minutes=150))
+    t2t_keras.load(student)  # So that its conversion is cached.
+    peers = {
+        "beam 4": versus.best_peer("int8", (16, 32, 64), every=8),
+        "greedy": versus.best_peer("int8", (32, 64, 128), every=4, beam_size=1),
+    }
+    for search, peer in peers.items():
+        versus(
+            f"The student, and its teacher with {search}", functools.partial(ours, student), peer
+        )
+    for format in ("tflite", "tflite_text"):
+        with tempfile.TemporaryDirectory() as name:
+            file = t2t_keras.export_model(student, name, format=format, precision="int8")
+            print(f"As {format} in int8: {os.path.getsize(file) / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1)
