@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 DEMO := build/demo
+# Tests start many processes, and each would compile what it imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install peers demo lint test test-all wheel
 

@@ -1,5 +1,8 @@
 """Prints docs/config.md from the schema: python -m docs.config_reference > docs/config.md"""
 
+import ast
+import inspect
+import itertools
 import json
 import typing
 
@@ -27,8 +30,9 @@ def _section(title: str, schema: typing.Any, tiny: object) -> str:
         "| Setting | Default | Meaning |",
         "|---|---|---|",
     ]
+    meanings = _meanings(schema)
     for name, field in schema.model_fields.items():
-        default, meaning = f"`{json.dumps(field.default)}`", " ".join(field.description.split())
+        default, meaning = f"`{json.dumps(field.default)}`", " ".join(meanings[name].split())
         if (in_tiny := getattr(tiny, name, field.default)) != field.default:
             default += f"; in `tiny`, `{json.dumps(in_tiny)}`"
         for kind in (field.annotation, *typing.get_args(field.annotation)):
@@ -36,6 +40,16 @@ def _section(title: str, schema: typing.Any, tiny: object) -> str:
                 meaning += f" One of `{'`, `'.join(typing.get_args(kind))}`."
         lines.append(f"| `{name}` | {default} | {meaning} |")
     return "\n".join(lines) + "\n"
+
+
+def _meanings(schema: type) -> dict[str, str]:
+    """The string under each field. pydantic could read them, but would at every start."""
+    statements = ast.parse(inspect.getsource(schema)).body[0].body
+    return {
+        field.target.id: text.value.value
+        for field, text in itertools.pairwise(statements)
+        if isinstance(field, ast.AnnAssign)
+    }
 
 
 if __name__ == "__main__":

@@ -2,9 +2,10 @@
 
 import logging
 import sys
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import Progress, ProgressColumn
+if TYPE_CHECKING:
+    from rich.progress import Progress, ProgressColumn
 
 
 class _Handler(logging.Handler):
@@ -21,10 +22,13 @@ log.setLevel(logging.INFO)
 log.propagate = False
 
 
-def progress_bar(*columns: str | ProgressColumn, hidden: bool = False) -> Progress:
+def progress_bar(*columns: "str | ProgressColumn") -> "Progress":
     """A bar that shows in a terminal or a notebook, and nowhere else."""
+    from rich.console import Console  # Here, since a lone translation should not wait for it.
+    from rich.progress import Progress
+
     console = Console(stderr=True)
-    visible = (console.is_terminal or console.is_jupyter) and not hidden
+    visible = console.is_terminal or console.is_jupyter
     return Progress(
         *columns, console=console, disable=not visible, transient=True, redirect_stdout=False
     )

@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
-
 from t2t_keras.bin.doubts import Doubts
 from t2t_keras.console import log, progress_bar
 from t2t_keras.data.lines import decode_lines, read_lines
@@ -46,13 +44,12 @@ def translate_lines(
 
     lines = read_lines(source, encoding) if source else _standard_input(encoding)
     typed_or_shown = (source is None and os.isatty(0)) or (output is None and os.isatty(1))
-    columns = (BarColumn(), MofNCompleteColumn(), "lines", TimeRemainingColumn())
     with (
         _writer(review or os.devnull) as write_doubt,
         _writer(output) as write,
-        progress_bar(*columns, hidden=typed_or_shown) as bar,
+        _line_counter(total, hidden=typed_or_shown or not os.isatty(2)) as show_count,
     ):
-        task, doubts = bar.add_task("", total=total), Doubts(write_doubt)
+        doubts = Doubts(write_doubt)
         for window in _windows(lines):
             for text, answer in zip(window, translator._answers(window, **options), strict=True):
                 records = json.dumps(
@@ -60,11 +57,23 @@ def translate_lines(
                 )
                 write(records if n_best else answer.ranked[0].translation)
                 doubts.add(text, answer.reviewed())
-            bar.update(task, completed=doubts.lines)
+            show_count(doubts.lines)
             if total and len(window) == _WINDOW and not os.isatty(2):
                 log.info(f"{doubts.lines:,} of {total:,} lines")
     if review or doubts.doubtful:
         log.info(doubts.summary(review))
+
+
+@contextlib.contextmanager
+def _line_counter(total: int | None, hidden: bool) -> Iterator[Callable[[int], None]]:
+    if hidden:
+        yield lambda lines: None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
+
+    with progress_bar(BarColumn(), MofNCompleteColumn(), "lines", TimeRemainingColumn()) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda lines: bar.update(task, completed=lines)
 
 
 def _standard_input(encoding: str) -> Iterator[str]:

@@ -82,20 +82,30 @@ def _remove_oldest(cache: Path) -> None:
 
 def _convert(model_dir: str, folder: Path, exact: bool) -> None:
     """In a process of its own, which takes TensorFlow and the converter's memory with it."""
-    log.info(f"Converting {model_dir} to int8, which takes about a minute and is done once")
+    log.info(f"Converting {model_dir} to int8, which takes up to a minute and is done once")
     arguments = ["-m", "t2t_keras.runtimes.int8_worker", model_dir, str(folder), *["exact"] * exact]
-    result = subprocess.run(
-        [sys.executable, "-P", *arguments],  # -P: nothing is imported from the working folder.
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if result.returncode == CONVERSION_REFUSED:
-        raise ConversionError(result.stdout.strip())
-    if result.returncode:
-        cause = result.stderr.strip().rpartition("\n")[2] or "it may have run out of memory"
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as errors,
+        subprocess.Popen(
+            [sys.executable, "-P", *arguments],  # -P: nothing is imported from the working folder.
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+        ) as worker,
+    ):
+        try:
+            for stage in worker.stdout or ():
+                log.info(f"  {stage.strip()}")
+            status = worker.wait()
+        finally:
+            worker.kill()
+        errors.seek(0)
+        cause = errors.read().strip().rpartition("\n")[2] or "it may have run out of memory"
+    if status == CONVERSION_REFUSED:
+        raise ConversionError(cause)
+    if status:
         raise ConversionError(f"cannot convert {model_dir} ({cause:.200}); use --precision=float32")
 
 

@@ -1,4 +1,4 @@
-"""The process that `int8_cache` starts: MODEL_DIR OUTPUT [exact]."""
+"""The process that `int8_cache` starts: MODEL_DIR OUTPUT [exact]. It prints each stage."""
 
 import json
 import sys
@@ -18,6 +18,7 @@ from t2t_keras.translation.options import SearchOptions
 
 
 def _convert(model_dir: str, output: Path, exact: bool) -> None:
+    print("1 of 4: reading the model", flush=True)
     startup.import_tensorflow()
     from t2t_keras.export.manifest import manifest_of
     from t2t_keras.export.tflite import convert
@@ -27,7 +28,11 @@ def _convert(model_dir: str, output: Path, exact: bool) -> None:
 
     trained = ModelDirectory(model_dir).load(exact=exact)
     translates = not trained.config.model.is_language_model
-    content = convert(trained, (open_methods if translates else methods)(trained), "int8")
+    print("2 of 4: preparing its search", flush=True)
+    signatures = (open_methods if translates else methods)(trained)
+    print("3 of 4: converting, which takes longest", flush=True)
+    content = convert(trained, signatures, "int8")
+    print("4 of 4: checking", flush=True)
     manifest = manifest_of(trained, "int8")
     if translates:
         search = litert_pipeline(content, manifest, trained.tokenizer, threads=1).searcher.search
@@ -57,5 +62,5 @@ if __name__ == "__main__":
     try:
         _convert(sys.argv[1], Path(sys.argv[2]), exact="exact" in sys.argv[3:])
     except UserError as error:
-        print(error)
+        print(error, file=sys.stderr)
         sys.exit(CONVERSION_REFUSED)

@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 
 _MAX_BATCH_SIZE = 4096
 _MAX_THREADS = 1024
-# The sizes of weights for which `auto` is int8. Below them TensorFlow finishes most jobs before a
-# conversion would, and above them the converter's float32 file would pass TFLite's 2 GB.
-_INT8_BYTES = range(40_000_000, 1_800_000_000)
+# The sizes of weights for which `auto` is int8. Below them a model is a toy, used too little to
+# repay a conversion, and above them the converter's float32 file would pass TFLite's 2 GB.
+_INT8_BYTES = range(4_000_000, 1_800_000_000)
 _MOST_DRIFT = 0.1  # In log-probability for each token, between int8 and float32.
 _Engine = TypeVar("_Engine")
 

@@ -1,6 +1,7 @@
 """The cache of int8 conversions. Most tests replace the slow converter with a recorder."""
 
 import os
+import re
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -102,7 +103,7 @@ def test_auto_is_int8_for_a_large_model_with_every_option_and_without_tensorflow
 ):
     monkeypatch.setattr(loading, "_INT8_BYTES", range(10**9))
     rounded = t2t_keras.load(model, threads=2)
-    assert "Translating in int8" in capsys.readouterr().err
+    assert re.search("1 of 4.*4 of 4.*Translating in int8", capsys.readouterr().err, re.DOTALL)
     for options in ({}, {"beam_size": 2, "max_length": 3, "length_penalty": 0}):
         assert rounded.translate(SOURCES, **options) == translator.translate(SOURCES, **options)
     assert len(rounded.translate_n_best(SOURCES[:1], 3)[0]) == 3
