@@ -1,5 +1,6 @@
 """Chooses a student's search, and sets it beside its teacher."""
 
+import math
 import time
 import warnings
 from typing import NamedTuple
@@ -12,8 +13,8 @@ from t2t_keras.runtimes.loading import load
 from t2t_keras.translation.api import Translator
 from t2t_keras.translation.evaluation import score
 
-_BEAM_SIZES = (1, 2, 4)
-# What a wider beam must gain. Agreement with the teacher moves about three times as far as BLEU.
+_BEAM_SIZES, _MOST_TO_CHOOSE_ON = (1, 2, 4), 1200
+# What a wider beam must gain. Agreement with the teacher moves further than BLEU does.
 _WORTHWHILE = {True: 0.5, False: 1.5}
 
 
@@ -29,7 +30,8 @@ class Comparison(NamedTuple):
     def choose_search(self, student: ModelDirectory) -> None:
         """Stores the narrowest beam that no wider one is much better than."""
         translator = load(student.path)
-        bleus = {size: self._trial(translator, size).bleu for size in _BEAM_SIZES}
+        some = self._replace(pairs=self.pairs[:: math.ceil(len(self.pairs) / _MOST_TO_CHOOSE_ON)])
+        bleus = {size: some._trial(translator, size).bleu for size in _BEAM_SIZES}
         enough = max(bleus.values()) - _WORTHWHILE[self.has_references]
         chosen = min(size for size, bleu in bleus.items() if bleu >= enough)
         figures = ", ".join(f"{bleu:.2f} with {size}" for size, bleu in bleus.items())
@@ -37,14 +39,14 @@ class Comparison(NamedTuple):
         student.write_config(load_config(student.read_config(), {"decoding.beam_size": chosen}))
 
     def table(self, **models: ModelDirectory) -> str:
-        rows = [("", "Layers", "Pieces", "Parameters", "Beam", "Sentences/s", self._measure)]
+        rows = [["", "Layers", "Pieces", "Parameters", "Beam", "Sentences/s", self._measure]]
         for name, model in models.items():
             config, trial = model.read_config(), self._trial(load(model.path))
             layers = f"{config.model.encoder_layers}+{config.model.decoder_layers}"
             size = sum(array.size for array in model.read_arrays().values())
             counts = model.read_tokenizer().vocab_size, size, config.decoding.beam_size
             figures = *(f"{n:,}" for n in counts), f"{trial.rate:,.1f}", f"{trial.bleu:.2f}"
-            rows.append((name.capitalize(), layers, *figures))  # type: ignore[arg-type]
+            rows.append([name.capitalize(), layers, *figures])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
 

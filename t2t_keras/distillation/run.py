@@ -13,6 +13,7 @@ from t2t_keras.distillation import vocabulary
 from t2t_keras.distillation.comparison import Comparison
 from t2t_keras.distillation.teaching import Teaching, sentences_of
 from t2t_keras.errors import UserError
+from t2t_keras.files import storage
 from t2t_keras.files.arrays import write_arrays
 from t2t_keras.files.formats import CONFIG, DISTILLATION, WEIGHTS, model_digest
 from t2t_keras.models.directory import ModelDirectory
@@ -52,6 +53,8 @@ def distill(
         overrides: Changes to the config, such as `{"model.decoder_layers": 3}`.
     """
     origin, student = ModelDirectory(teacher), ModelDirectory(model_dir)
+    if storage.is_remote(student.path):
+        raise UserError(f"{student.path} is not on this machine; distil here, then copy it there")
     length = {} if minutes is None else {"training.minutes": minutes}
     config = load_config(config, {**(overrides or {}), **length})
     is_descendant = config.model.model_fields_set <= {"decoder_layers", "dropout", "max_length"}
@@ -92,7 +95,7 @@ def _taught(
     if isinstance(text, str | os.PathLike) or (isinstance(text, Corpus) and not text.text):
         raise UserError("give the text as Corpus(text=...), or as a list of lines")
     if not student.has(DISTILLATION) and guard.started_with(student):
-        raise UserError(f"{student.path} holds a run of t2t-train; choose another --model_dir")
+        raise UserError(f"{student.path} holds no distilling to resume; choose another --model_dir")
     text = text if isinstance(text, Corpus) else check_texts(text)
     digest = f"{model_digest(teacher.path)} {fingerprint(text)}"
     teaching = Teaching(ModelDirectory(student / DISTILLATION), digest)
