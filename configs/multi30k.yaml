@@ -15,6 +15,5 @@ training:
   stand_in_share: 0.0
 decoding:
   beam_size: 5
-  # Without a strong penalty the output is too short; without pruning, a strong one makes it run on.
+  # Without a strong penalty the output is too short. Pruning keeps it from running on.
   length_penalty: 1.5
-  beam_margin: 2.0

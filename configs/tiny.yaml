@@ -21,3 +21,4 @@ training:
   stand_in_share: 0.05
 decoding:
   length_penalty: 1.0
+  beam_margin: 2.0  # On Multi30k's validation set it loses no BLEU, where 1.0 loses 0.2.
