@@ -41,7 +41,11 @@ class Attention(keras.layers.MultiHeadAttention):
         return ops.matmul(self._shares(queries, keys, bias), values)
 
     def _shares(self, queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
-        weights = ops.softmax(self._scores(queries, keys) + bias)
+        scores = self._scores(queries, keys)
+        # oneDNN fuses a plain sum into the product, and in bfloat16 on AMX that gives every query
+        # the first one's bias. This difference rounds alike, and is left alone.
+        is_at_risk = self.compute_dtype == "bfloat16"
+        weights = ops.softmax(scores - bias * -1 if is_at_risk else scores + bias)
         if self._observer:
             self._observer(weights)
         return weights

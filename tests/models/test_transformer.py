@@ -9,7 +9,7 @@ from t2t_keras.models import Transformer
 from t2t_keras.models.stepping import CachedDecoder
 from t2t_keras.search.frontier import Frontier
 from tests import paper
-from tests.support import randomized
+from tests.support import SMALL, randomized
 
 SHAPE = {"encoder_layers": 1, "decoder_layers": 2, "d_model": 12, "d_ff": 20, "heads": 3}
 # Id 0 is an ordinary token here: only the mask says what is padding.
@@ -98,3 +98,16 @@ def test_parameter_counts_are_the_papers(preset, printed):
     model = Transformer(config.model, config.tokenizer.vocab_size)
     model.build()
     assert model.count_params() == pytest.approx(printed, rel=0.04)
+
+
+def test_in_bfloat16_an_optimised_graph_computes_what_eager_ops_do():
+    config = load_config("demo", {**SMALL, "model.d_model": 48}).model
+    model = Transformer(config, 30, dtype="mixed_bfloat16")
+    model.build()
+    ids = tf.constant(np.random.default_rng(0).integers(1, 30, (58, 14), np.int32))
+
+    def features(ids):
+        return tf.cast(model.features(ids, ids > 3, ids), tf.float32)
+
+    graph = tf.function(features, [tf.TensorSpec([None, None], tf.int32)], autograph=False)
+    np.testing.assert_allclose(graph(ids), features(ids), atol=0.2)
