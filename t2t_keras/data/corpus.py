@@ -17,6 +17,7 @@ from t2t_keras.errors import UserError
 Pair: TypeAlias = tuple[str, str]
 Pairs: TypeAlias = Corpus | Sequence[Pair]
 
+_MOST_NAMED = 4
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _READERS = {
     "csv": read_csv,
@@ -80,7 +81,9 @@ def name_of(corpus: Pairs) -> str:
     """What messages call `corpus`."""
     if not isinstance(corpus, Corpus):
         return "the list of pairs"
-    return corpus.tfds or " and ".join(_files(corpus))
+    files = _files(corpus)
+    shown = files if len(files) <= _MOST_NAMED else (files[0], f"{len(files) - 1} more files")
+    return corpus.tfds or " and ".join(shown)
 
 
 def weight_of(corpus: Pairs) -> float:
