@@ -106,7 +106,7 @@ def _taught(
             name = name_of(text)
         texts = sentences_of(lines, teacher.read_tokenizer(), name)
         student.write_config(config)  # It marks the folder as a run's.
-        teaching.run(texts, lambda: load(teacher.path), seconds * _TEACHING_SHARE)
+        teaching.run(texts, load(teacher.path), seconds * _TEACHING_SHARE)
     return teaching
 
 

@@ -6,7 +6,7 @@ import json
 import random
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from pydantic import BaseModel, ValidationError
 from rich.progress import BarColumn, TaskProgressColumn
@@ -59,9 +59,9 @@ class Teaching:
         paths = tuple(map(self._path, range(self.progress.parts)))
         return Corpus(path=paths, source_column="source", target_column="target")
 
-    def run(self, texts: list[str], load: Callable[[], Translator], seconds: float) -> None:
+    def run(self, texts: list[str], teacher: Translator, seconds: float) -> None:
         """Goes on until `texts` are translated, or until that has taken `seconds` in all."""
-        progress, teacher = self.progress, load()
+        progress = self.progress
         with progress_bar(BarColumn(16), TaskProgressColumn(), "{task.description}") as bar:
             task = bar.add_task("the teacher translates", total=1)
             while progress.sentences < len(texts) and progress.seconds < seconds:

@@ -32,9 +32,9 @@ def folder(tmp_path, monkeypatch):
 def test_each_sentence_is_translated_once_across_a_restart_and_doubtful_ones_go(folder, capsys):
     first, second = Shouter(calls=1), Shouter()
     with pytest.raises(KeyboardInterrupt):
-        Teaching(folder, "a").run(TEXTS, lambda: first, 1e9)
+        Teaching(folder, "a").run(TEXTS, first, 1e9)
     assert not Teaching(folder, "a").progress.is_finished
-    Teaching(folder, "a").run(TEXTS, lambda: second, 1e9)
+    Teaching(folder, "a").run(TEXTS, second, 1e9)
     assert first.read + second.read == TEXTS
     sound = [(text, text.upper()) for text in TEXTS if not text.endswith("7")]
     assert list(read_pairs(Teaching(folder, "a").corpus)) == sound
@@ -45,7 +45,7 @@ def test_each_sentence_is_translated_once_across_a_restart_and_doubtful_ones_go(
 
 def test_it_says_when_time_cuts_the_text_short_and_refuses_too_little(folder, capsys):
     with pytest.raises(UserError, match="under 100 sound translations"):
-        Teaching(folder, "a").run(TEXTS, Shouter, 1e-9)
+        Teaching(folder, "a").run(TEXTS, Shouter(), 1e-9)
     assert "110 of the 250 sentences" in capsys.readouterr().err
 
 

@@ -19,7 +19,7 @@ class GraphSide(tf.Module):
         name = f"pieces_{zlib.crc32(side.proto):x}"
         with native_logs_hidden():
             self._sentencepiece = tensorflow_text.SentencepieceTokenizer(side.proto, name=name)
-        self._id_of_piece = np.array(side.id_map or range(len(side.processor)), np.int32)
+        self._id_of_piece = np.array(side.ids, np.int32)
         self._piece_of_id = np.array([side.piece_of_id.get(n, -1) for n in range(vocab_size)], "i4")
         self._starts_word = np.isin(np.arange(vocab_size), list(side.word_starts))
 
