@@ -1,4 +1,4 @@
-# For t2t-distill, which supplies the network, with a third of the teacher's decoder layers.
+# For t2t-distill, which supplies the network, with a decoder a third the size of the teacher's.
 model:
   dropout: 0.0
 training:
@@ -7,7 +7,8 @@ training:
   imitation: 0.9
   stand_in_share: 0.02
   schedule: linear
-  learning_rate: 0.003
+  learning_rate: 0.005
+  relative_rate: true
   warmup_steps: 100
   clip_norm: 1.0
   validate_every: 2000

@@ -58,6 +58,10 @@ class ModelConfig(Section):
     """Width inside the feed-forward network."""
     heads: Count = 8
     """Attention heads."""
+    decoder_d_ff: Count | None = None
+    """The decoder's `d_ff`, if it differs from the encoder's."""
+    decoder_heads: Count | None = None
+    """The decoder's `heads`, if they differ in number. Each is as wide as the encoder's."""
     d_k: Count | None = None
     """Width of a head's queries and keys. Unset, it is `d_model / heads`."""
     d_v: Count | None = None
@@ -103,6 +107,14 @@ class ModelConfig(Section):
     @property
     def value_width(self) -> int:
         return self.d_v or self.d_model // self.heads
+
+    @property
+    def of_decoder(self) -> Self:
+        """With the decoder's `d_ff` and `heads` under those names."""
+        if not (self.decoder_d_ff or self.decoder_heads):
+            return self
+        own = {"d_ff": self.decoder_d_ff or self.d_ff, "heads": self.decoder_heads or self.heads}
+        return self.model_copy(update={**own, "d_k": self.key_width, "d_v": self.value_width})
 
     @model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:
@@ -220,6 +232,9 @@ class TrainingConfig(Section):
     """After warm-up the rate falls as `step^-0.5`, as in the paper, or straight to 0 at the end."""
     learning_rate: Positive | None = None
     """The rate at the end of warm-up. Unset, it is the paper's `(d_model · warmup_steps)^-0.5`."""
+    relative_rate: bool = False
+    """Multiply Adam's rate by each weight's root mean square, as Adafactor does. It suits
+    pretrained weights whose sizes differ widely, as T5's do."""
     warmup_steps: Count = 4000
     """Steps over which the rate rises. With `linear`, at most a third of the run."""
     optimizer: Literal["adam", "muon"] = "adam"

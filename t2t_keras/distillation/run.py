@@ -1,5 +1,6 @@
 """`distill`: each stage keeps what it makes, and is skipped if that is there."""
 
+import functools
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -24,6 +25,7 @@ from t2t_keras.training.preparation.inputs import inherited
 from t2t_keras.training.preparation.pairs import read_valid_pairs, validation_pairs
 from t2t_keras.training.run import train
 
+_OF_A_DESCENDANT = {"decoder_layers", "decoder_heads", "decoder_d_ff", "dropout", "max_length"}
 _TEACHING_SHARE = 1 / 3  # Of the minutes, at most.
 _OTHER_MINUTES = 8  # For setting up, converting and comparing.
 
@@ -57,7 +59,7 @@ def distill(
         raise UserError(f"{student.path} is not on this machine; distil here, then copy it there")
     length = {} if minutes is None else {"training.minutes": minutes}
     config = load_config(config, {**(overrides or {}), **length})
-    is_descendant = config.model.model_fields_set <= {"decoder_layers", "dropout", "max_length"}
+    is_descendant = config.model.model_fields_set <= _OF_A_DESCENDANT
     config = _checked(config, origin, is_descendant)
     given = valid if valid is None or isinstance(valid, Corpus) else list(valid)
     references = None if given is None else validation_pairs(given)
@@ -75,7 +77,7 @@ def distill(
 
 
 def _checked(config: Config, teacher: ModelDirectory, is_descendant: bool) -> Config:
-    """`config` with its depth chosen. A fault should not wait for the teacher to finish."""
+    """`config` with its decoder chosen. A fault should not wait for the teacher to finish."""
     network = teacher.read_config().model
     if network.is_language_model or config.model.is_language_model:
         raise UserError("a teacher and its student are translators, not language models")
@@ -83,8 +85,14 @@ def _checked(config: Config, teacher: ModelDirectory, is_descendant: bool) -> Co
         if config.training.imitation:
             raise UserError("a network of its own cannot use training.imitation; set that to 0")
         return config
-    if "decoder_layers" not in config.model.model_fields_set:
-        config = load_config(config, {"model.decoder_layers": -(-network.decoder_layers // 3)})
+    decoder = network.of_decoder
+    sizes = {
+        "decoder_layers": max(1, 2 * decoder.decoder_layers // 3),
+        "decoder_heads": math.ceil(decoder.heads / 2),
+        "decoder_d_ff": math.ceil(decoder.d_ff / 2),
+    }
+    unset = sizes.keys() - config.model.model_fields_set
+    config = load_config(config, {f"model.{name}": sizes[name] for name in unset})
     inherited(config, teacher)
     return config
 
@@ -106,7 +114,10 @@ def _taught(
             name = name_of(text)
         texts = sentences_of(lines, teacher.read_tokenizer(), name)
         student.write_config(config)  # It marks the folder as a run's.
-        teaching.run(texts, load(teacher.path), seconds * _TEACHING_SHARE)
+        # One that imitates learns from the probabilities, so twice the text beats a better search.
+        search = {"beam_size": 1} if config.training.imitation else {}
+        review = functools.partial(load(teacher.path).review, split_sentences=False, **search)
+        teaching.run(texts, review, seconds * _TEACHING_SHARE)
     return teaching
 
 

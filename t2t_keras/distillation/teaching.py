@@ -6,7 +6,7 @@ import json
 import random
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from pydantic import BaseModel, ValidationError
 from rich.progress import BarColumn, TaskProgressColumn
@@ -22,12 +22,13 @@ from t2t_keras.text import sentences
 from t2t_keras.text.alphabet import Alphabet
 from t2t_keras.text.patterns import contains
 from t2t_keras.text.tokenizer import Tokenizer
-from t2t_keras.translation.api import Translator
+from t2t_keras.translation.api import Reviewed
 
 MOST_SENTENCES = 5_000_000  # More are sampled.
 FEWEST_PAIRS = 100
 _PART = 2000  # Sentences.
 _PROGRESS = "progress.json"
+_Teacher = Callable[[list[str]], list[Reviewed]]
 
 
 class Progress(BaseModel):
@@ -59,7 +60,7 @@ class Teaching:
         paths = tuple(map(self._path, range(self.progress.parts)))
         return Corpus(path=paths, source_column="source", target_column="target")
 
-    def run(self, texts: list[str], teacher: Translator, seconds: float) -> None:
+    def run(self, texts: list[str], teacher: _Teacher, seconds: float) -> None:
         """Goes on until `texts` are translated, or until that has taken `seconds` in all."""
         progress = self.progress
         with progress_bar(BarColumn(16), TaskProgressColumn(), "{task.description}") as bar:
@@ -76,10 +77,10 @@ class Teaching:
         progress.is_finished = True
         self._save()
 
-    def _translate(self, teacher: Translator, texts: list[str]) -> None:
+    def _translate(self, teacher: _Teacher, texts: list[str]) -> None:
         progress, started = self.progress, time.monotonic()
         with warnings.catch_warnings(action="ignore"):  # Each comes with a reason, counted below.
-            reviewed = teacher.review(texts, split_sentences=False)
+            reviewed = teacher(texts)
         pairs = [(s, r.translation) for s, r in zip(texts, reviewed, strict=True) if not r.reasons]
         if pairs:
             storage.write_bytes(self._path(progress.parts), _as_json_lines(pairs))

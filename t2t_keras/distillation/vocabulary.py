@@ -12,7 +12,7 @@ from t2t_keras.text.stand_ins import STYLES
 from t2t_keras.text.tokenizer import Side, Tokenizer
 
 _PAIRS_AT_ONCE = 8192
-_LEAST_SHARE = 1e-6  # Of all tokens. A rarer piece is spelt by shorter ones.
+_LEAST_SHARE = 1.5e-6  # Of all tokens. A rarer piece is spelt by shorter ones.
 _STAND_INS = " ".join(style.written(number) for style in STYLES for number in range(1, 21))
 
 

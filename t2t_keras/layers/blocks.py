@@ -102,7 +102,7 @@ class DecoderBlock(_Block):
     """
 
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
-        super().__init__(config, **kwargs)
+        super().__init__(ModelConfig.model_validate(config).of_decoder, **kwargs)
         if not self.config.is_language_model:
             self.cross_attention = self._attention("cross_attention")
             self.around_cross_attention = self._residual("around_cross_attention")

@@ -11,7 +11,7 @@ from t2t_keras.files import storage
 from t2t_keras.files.arrays import Arrays, read_arrays
 from t2t_keras.files.formats import CONFIG, FORMAT_VERSION, WEIGHTS, stored_config
 from t2t_keras.models import LanguageModel, Transformer
-from t2t_keras.models.weights import assign, named_weights, with_fewer_blocks
+from t2t_keras.models.weights import assign, named_weights
 from t2t_keras.text.tokenizer import Tokenizer
 
 
@@ -68,20 +68,12 @@ class ModelDirectory:
         self.read_weights(model)
         return Trained(config, tokenizer, model)
 
-    def read_weights(self, model: Transformer | LanguageModel) -> None:
-        self._assign(model, self.read_arrays())
-
-    def hand_down(self, model: Transformer | LanguageModel) -> None:
-        """As `read_weights`, to a model that may have fewer decoder blocks."""
-        have, want = self.read_config().model.decoder_layers, model.config.decoder_layers
-        self._assign(model, with_fewer_blocks(self.read_arrays(), have, want))
-
     def read_arrays(self) -> Arrays:
         self._require(WEIGHTS)
         return read_arrays(self / WEIGHTS)
 
-    def _assign(self, model: Transformer | LanguageModel, arrays: Arrays) -> None:
-        variables = named_weights(model)
+    def read_weights(self, model: Transformer | LanguageModel) -> None:
+        arrays, variables = self.read_arrays(), named_weights(model)
         if unused := arrays.keys() - variables.keys():
             raise UserError(
                 f"{self / WEIGHTS} holds {min(unused)}, which {CONFIG} has no place for; "

@@ -110,7 +110,7 @@ class Decoder(_Stack):
     _masked = True
 
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
-        super().__init__(config, **kwargs)
+        super().__init__(ModelConfig.model_validate(config).of_decoder, **kwargs)
         self.blocks = self._blocks(DecoderBlock, self.config.decoder_layers)
 
     def call(

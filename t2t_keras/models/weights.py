@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import keras
-import numpy as np
 
 from t2t_keras.errors import UserError
 from t2t_keras.files.arrays import Arrays
@@ -27,12 +26,3 @@ def assign(variables: Mapping[str, Any], arrays: Arrays, origin: str) -> None:
                 "tokenizer call for; restore the files that were saved together"
             )
         variable.assign(arrays[name])
-
-
-def with_fewer_blocks(arrays: Arrays, have: int, want: int) -> Arrays:
-    """With `want` of the decoder's blocks, evenly spaced from its first to its last."""
-    kept = {name: x for name, x in arrays.items() if not name.startswith("decoder/block_")}
-    for new, old in enumerate(np.linspace(0, have - 1, want).round().astype(int)):
-        before, after = f"decoder/block_{old}/", f"decoder/block_{new}/"
-        kept |= {name.replace(before, after): x for name, x in arrays.items() if before in name}
-    return kept

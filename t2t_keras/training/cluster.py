@@ -32,13 +32,13 @@ class Cluster:
         self.strategy, self.at_once = strategy, at_once
         self.replicas: int = strategy.num_replicas_in_sync
         self.is_tpu = isinstance(strategy, tf.distribute.TPUStrategy)
-        self._has_peers = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
-        self.is_chief = not self._has_peers or bool(strategy.extended.should_checkpoint)
+        self.has_peers = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
+        self.is_chief = not self.has_peers or bool(strategy.extended.should_checkpoint)
         self._largest = tf.function(self._largest_of_all, autograph=False)
 
     def agree(self, *values: float) -> list[float]:
         """Each value's maximum over the workers, who all wait here. They must decide alike."""
-        if not self._has_peers:
+        if not self.has_peers:
             return list(values)
         return list(self._largest(tf.constant(values, tf.float64)).numpy().tolist())
 
@@ -59,7 +59,7 @@ class Cluster:
                 "which leaves the size of a batch as it is"
             ) from None
         except _LOST_CONTACT as error:
-            if not (self._has_peers or self.is_tpu):
+            if not (self.has_peers or self.is_tpu):
                 raise
             raise UserError(
                 f"lost contact with another worker ({type(error).__name__}); see its log, then "

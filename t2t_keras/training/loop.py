@@ -5,10 +5,11 @@ import itertools
 import random
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from t2t_keras.config import Config
 from t2t_keras.console import log
-from t2t_keras.data.batches import Batch, Feed
+from t2t_keras.data.batches import Batch, Feed, Shard
 from t2t_keras.data.corpus import Pair
 from t2t_keras.data.plan import Plan
 from t2t_keras.data.store import Store
@@ -16,17 +17,20 @@ from t2t_keras.data.windows import Windows
 from t2t_keras.errors import UserError
 from t2t_keras.files.arrays import Arrays
 from t2t_keras.models.directory import ModelDirectory, build_model
-from t2t_keras.models.weights import named_weights, values_of
+from t2t_keras.models.weights import assign, named_weights, values_of
 from t2t_keras.training.checkpoints import Checkpoints
 from t2t_keras.training.cluster import Cluster
 from t2t_keras.training.imitation import Imitation
 from t2t_keras.training.interruption import Interruption
+from t2t_keras.training.narrowing import is_narrower, narrowed
 from t2t_keras.training.reporting import Reporter
 from t2t_keras.training.schedule import Schedule
 from t2t_keras.training.selection import Selection
 from t2t_keras.training.state import RunState
 from t2t_keras.training.step import POLICIES, TrainStep, micro_batches
 from t2t_keras.training.validation import validator_of
+
+_BATCHES_TO_NARROW_ON = 24
 
 
 class Loop:
@@ -52,21 +56,31 @@ class Loop:
         self._patience = training.patience if valid else None
 
         with _seeded(training.seed), cluster.strategy.scope():
-            policy, objective = POLICIES[training.precision], None
+            policy, original, objective = POLICIES[training.precision], None, None
             self._model = build_model(config, tokenizer, policy)
             if first_weights and training.imitation:
-                teacher = first_weights.load(policy).model
-                objective = Imitation(self._model, teacher, training.imitation)
+                original = first_weights.load(policy).model
+                objective = Imitation(self._model, original, training.imitation)
             self._step = TrainStep(self._model, training, self._feed, cluster.at_once, objective)
         self._checkpoints = Checkpoints(directory)
         self._state = self._checkpoints.restore(self._step.variables) or RunState()
         if first_weights and not self._state.step:
-            first_weights.hand_down(self._model)
+            self._start_from(first_weights, original)
         self._saved_at = time.monotonic()
 
         validator = validator_of(config, tokenizer, valid) if valid and cluster.is_chief else None
         self._selection = Selection(directory, validator)
         self._reporter = Reporter(directory / "logs", self._schedule, training.log_every)
+
+    def _start_from(self, origin: ModelDirectory, original: Any) -> None:
+        own, other = self._model.config, origin.read_config().model
+        if own.decoder_layers == other.decoder_layers and not is_narrower(own, other):
+            origin.read_weights(self._model)
+            return
+        batches = map(self._feed.batch, range(_BATCHES_TO_NARROW_ON))
+        shards = (Shard(*(array[0] for array in batch.shards)) for batch in batches)
+        arrays = narrowed(original or origin.load().model, own, shards)
+        assign(named_weights(self._model), arrays, origin.path)
 
     def is_finished(self) -> bool:
         return self._state.finished and self._at_end()

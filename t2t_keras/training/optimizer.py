@@ -11,6 +11,7 @@ from t2t_keras.config import TrainingConfig
 _MUON_MOMENTUM = 0.95
 # The size of a typical Adam update. With it, one rate suits both: Liu et al., 2025.
 _ADAM_RMS = 0.2
+_LEAST_SIZE = 0.01  # So that a bias of zeros can move.
 
 
 class Optimizer:
@@ -50,7 +51,7 @@ class Optimizer:
                 v=self.slots[f"adam_v/{name}"].handle,
                 beta1_power=powers[0],
                 beta2_power=powers[1],
-                lr=rate,
+                lr=rate * _size(self._weights[name].value) if self._config.relative_rate else rate,
                 beta1=beta_1,
                 beta2=beta_2,
                 epsilon=self._config.adam_epsilon,
@@ -69,6 +70,10 @@ class Optimizer:
             updates = tf.unstack(size * _orthogonalized(tf.stack(directions)))
             for name, update in zip(names, updates, strict=True):
                 _subtract(self._weights[name].value, tf.reshape(update, self._weights[name].shape))
+
+
+def _size(weight: tf.Variable) -> tf.Tensor:
+    return tf.maximum(_LEAST_SIZE, tf.sqrt(2 * tf.nn.l2_loss(weight) / weight.shape.num_elements()))
 
 
 def _matrices(weights: Mapping[str, keras.Variable]) -> dict[tuple[int, int], list[str]]:

@@ -17,6 +17,7 @@ from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.training import guard
 from t2t_keras.training.cluster import Cluster, connect
 from t2t_keras.training.loop import Loop
+from t2t_keras.training.narrowing import is_narrower
 from t2t_keras.training.preparation import stored
 from t2t_keras.training.preparation.inputs import (
     inherited,
@@ -66,7 +67,13 @@ def train(
     config = load_config(config, {**(overrides or {}), **changes})
     cluster = connect(strategy, tpu, config.training)
     if init_from:
-        config = inherited(config, ModelDirectory(init_from))
+        origin = ModelDirectory(init_from)
+        config = inherited(config, origin)
+        if cluster.has_peers and is_narrower(config.model, origin.read_config().model):
+            raise UserError(  # Rounding could make them choose different heads.
+                "several workers cannot narrow a decoder; take one step on one machine, "
+                "and give that model as --init_from"
+            )
     inputs = inputs_of(config, data, valid, tokenizer_from, init_from)
     if cluster.is_chief:  # Looking for a validation split may download the dataset.
         inputs = with_tfds_validation(inputs)

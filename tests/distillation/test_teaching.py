@@ -16,7 +16,7 @@ class Shouter:
     def __init__(self, calls=100):
         self.calls, self.read = calls, []
 
-    def review(self, texts, **options):
+    def __call__(self, texts):
         if not self.calls:
             raise KeyboardInterrupt
         self.calls, self.read = self.calls - 1, self.read + texts

@@ -1,6 +1,7 @@
 """Turns `train`'s arguments into a config and inputs that suit each other."""
 
 import dataclasses
+import math
 import os
 from typing import Any
 
@@ -44,13 +45,16 @@ def inherited(config: Config, origin: ModelDirectory) -> Config:
     """`config` for fine-tuning: `origin`'s network, vocabulary, loss and search, by default."""
     before, settings = origin.read_config(), config.model_dump(exclude_unset=True)
     free = {"dropout"} if before.model.positions == "learned" else {"dropout", "max_length"}
-    if config.model.decoder_layers < before.model.decoder_layers:
-        free.add("decoder_layers")
+    decoder = before.model.of_decoder
+    most = {"layers": decoder.decoder_layers, "heads": decoder.heads, "d_ff": decoder.d_ff}
+    for part, count in most.items():
+        if (getattr(config.model, f"decoder_{part}") or math.inf) <= count:
+            free.add(f"decoder_{part}")
     for name, value in settings.get("model", {}).items():
         if name not in free and value != (own := getattr(before.model, name)):
             raise UserError(
                 f"the config has model.{name}={value} but {origin.path} has {own}; "
-                "only the decoder may get fewer layers, and --config=finetune changes nothing"
+                "only the decoder may get smaller, and --config=finetune changes nothing"
             )
     fresh = {"data": {}, "training": {"label_smoothing": before.training.label_smoothing}}
     fresh["decoding"] = before.decoding.model_dump(exclude={"length_ratio"})

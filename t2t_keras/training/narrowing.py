@@ -1,0 +1,89 @@
+"""Starts a smaller decoder from the blocks, heads and hidden units of a larger one that matter.
+
+A part matters by the square of the loss's slope along a factor on its output: Michel et al., 2019,
+and Molchanov et al., 2019. For the same size, this keeps far more than dropping blocks alone.
+"""
+
+import functools
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from t2t_keras.config import ModelConfig
+from t2t_keras.data.batches import Shard
+from t2t_keras.files.arrays import Arrays
+from t2t_keras.models import LanguageModel, Transformer
+from t2t_keras.models.weights import named_weights, values_of
+from t2t_keras.training.loss import summed_loss
+
+# Each sublayer's last kernel, whose first axis runs over its heads or hidden units.
+_OUTPUT = re.compile(r"(decoder/block_\d+/\w+)/(?:attention_output|outer)/kernel")
+# That axis in the sublayer's other weights. Its last bias has none.
+_AXES = {"kernel": 1, "bias": 0, "v": 0}
+_POSITIONS = "decoder/positions/table"
+
+
+def is_narrower(config: ModelConfig, original: ModelConfig) -> bool:
+    own, other = config.of_decoder, original.of_decoder
+    return own.heads < other.heads or own.d_ff < other.d_ff
+
+
+def narrowed(
+    original: Transformer | LanguageModel, config: ModelConfig, shards: Iterable[Shard]
+) -> Arrays:
+    """`original`'s weights in the shapes of `config`. The choice is made for text like `shards`."""
+    arrays = values_of(named_weights(original))
+    blocks = np.linspace(0, original.config.decoder_layers - 1, config.decoder_layers)
+    renamed = {f"decoder/block_{round(old)}": f"decoder/block_{n}" for n, old in enumerate(blocks)}
+    if is_narrower(config, original.config):
+        worth = {
+            sublayer: each
+            for sublayer, each in _worth(original, shards).items()
+            if sublayer.rpartition("/")[0] in renamed
+        }
+        arrays = _with_best_parts(arrays, worth, config.of_decoder)
+    kept = {name: x for name, x in arrays.items() if not name.startswith("decoder/block_")}
+    for old, new in renamed.items():
+        kept |= {name.replace(old, new): x for name, x in arrays.items() if f"{old}/" in name}
+    return kept
+
+
+def _worth(model: Transformer | LanguageModel, shards: Iterable[Shard]) -> dict[str, Any]:
+    """For each sublayer of the decoder, that of each of its heads or hidden units."""
+    kernels = {
+        found[1]: weight.value
+        for name, weight in named_weights(model).items()
+        if (found := _OUTPUT.fullmatch(name))
+    }
+    worth: dict[str, Any] = dict.fromkeys(kernels, 0.0)
+    for shard in shards:
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(kernels)
+            loss = summed_loss(model, tf.nest.map_structure(tf.constant, shard), smoothing=0)
+        for name, gradient in tape.gradient(loss, kernels).items():
+            slopes = (gradient * kernels[name]).numpy()
+            worth[name] += slopes.reshape(len(slopes), -1).sum(axis=1) ** 2
+    return worth
+
+
+def _with_best_parts(arrays: Arrays, worth: Mapping[str, Any], config: ModelConfig) -> Arrays:
+    def best(values: Any, count: int) -> Any:
+        return np.sort(np.argsort(-values, kind="stable")[:count])
+
+    arrays = dict(arrays)
+    if config.positions == "relative":  # All blocks share each head's biases.
+        own = [name for name in worth if name.endswith("self_attention")]
+        worth = {**worth, **dict.fromkeys(own, sum(worth[name] for name in own))}
+        arrays[_POSITIONS] = arrays[_POSITIONS][:, best(worth[own[0]], config.heads)]
+    for sublayer, values in worth.items():
+        count = config.d_ff if sublayer.endswith("feed_forward") else config.heads
+        take = functools.partial(np.take, indices=best(values, count))
+        for name in [name for name in arrays if name.startswith(f"{sublayer}/")]:
+            if _OUTPUT.fullmatch(name):
+                arrays[name] = take(arrays[name], axis=0)
+            elif not _OUTPUT.fullmatch(name.removesuffix("bias") + "kernel"):
+                arrays[name] = take(arrays[name], axis=_AXES[name.rpartition("/")[2]])
+    return arrays
