@@ -57,9 +57,7 @@ class Attention(keras.layers.MultiHeadAttention):
         scores = [self._scores(queries, part.keys) for part in (first, second)]
         weights, middle = ops.softmax(ops.concatenate(scores, 3) + bias), ops.shape(first.keys)[2]
         heads = ops.matmul(weights[:, :, :, :middle], first.values)
-        heads += ops.matmul(weights[:, :, :, middle:], second.values)
-        # This changes nothing, but TFLite's converter fails on a transpose straight after the sum.
-        return ops.reshape(heads, (ops.shape(heads)[0], self.num_heads, -1, self.value_dim))
+        return heads + ops.matmul(weights[:, :, :, middle:], second.values)
 
     def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
         scores = ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
@@ -90,7 +88,8 @@ class Attention(keras.layers.MultiHeadAttention):
         `settled` comes before `past`, and is only read.
         """
         width = self.num_heads * self.key_dim
-        projected = ops.split((fused or self.fused_projection())(x), [width, 2 * width], axis=1)
+        cuts = 3 if self.key_dim == self.value_dim else [width, 2 * width]  # LiteRT's fast split.
+        projected = ops.split((fused or self.fused_projection())(x), cuts, axis=1)
         queries = self._heads(projected[0], x, layout.queries)
         seen = KeyValues(*(self._heads(flat, x, layout.keys) for flat in projected[1:]))
         seen = write_cache(past, seen) if past else seen
@@ -107,12 +106,12 @@ class Attention(keras.layers.MultiHeadAttention):
     def _heads(self, flat: Tensor, like: Tensor, grouped: Callable[..., Tensor]) -> Tensor:
         """[tokens, H·d] to [groups, H, length, d]."""
         heads = ops.reshape(flat, (-1, self.num_heads, flat.shape[1] // self.num_heads))
-        return ops.transpose(grouped(heads, like), (0, 2, 1, 3))
+        return grouped(heads, like)
 
     def _join_heads(self, heads: Tensor, like: Tensor, layout: Layout) -> Tensor:
         """Concat(head_1, ..., head_h)·Wᴼ, in the shape of `like`."""
         self._refuse_stock_options()
-        joined = layout.restored(ops.transpose(heads, (0, 2, 1, 3)))
+        joined = layout.restored(heads)
         return shaped_like(Linear.of(self.output_dense, input_axes=2)(joined), like)
 
     def _refuse_stock_options(self) -> None:

@@ -8,6 +8,7 @@ from keras import ops
 
 from t2t_keras.config import ModelConfig
 from t2t_keras.layers.base import Shape, Tensor, serializable
+from t2t_keras.layers.linear import as_rows
 
 
 @serializable
@@ -24,17 +25,17 @@ class TiedEmbedding(keras.layers.Layer):
     def call(self, ids: Tensor) -> Tensor:
         scale = math.sqrt(self.d_model) if self.scaled else 1.0
         flat = ops.reshape(ops.cast(ids, "int32"), (-1,))  # As TFLite's int8 lookup needs them.
-        rows = ops.reshape(ops.take(self.table, flat, axis=0), (*ops.shape(ids), self.d_model))
+        rows = _arranged(ops.take(self.table, flat, axis=0), ops.shape(ids))
         return ops.cast(rows * scale, self.compute_dtype)
 
     def logits(self, x: Tensor) -> Tensor:
         """[..., D] to float32 [..., V]."""
         table, bias = self._output_layer()
         table = ops.cast(table, self.compute_dtype)
-        flat = ops.matmul(ops.reshape(x, (-1, self.d_model)), ops.transpose(table))
+        flat = ops.matmul(as_rows(x, self.d_model), ops.transpose(table))
         flat = ops.cast(flat, "float32")
         flat = flat if bias is None else flat + ops.cast(bias, "float32")
-        return ops.reshape(flat, (*ops.shape(x)[:-1], self.vocab_size))
+        return _arranged(flat, ops.shape(x)[:-1])
 
     def _output_layer(self) -> tuple[Tensor, Tensor | None]:
         """The [V, D] matrix and the [V] bias that make the logits."""
@@ -50,6 +51,10 @@ class TiedEmbedding(keras.layers.Layer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape, self.d_model)
+
+
+def _arranged(rows: Tensor, sizes: tuple[Any, ...]) -> Tensor:
+    return rows if len(sizes) == 1 else ops.reshape(rows, (*sizes, rows.shape[1]))
 
 
 class _BiasedEmbedding(TiedEmbedding):

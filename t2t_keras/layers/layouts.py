@@ -3,27 +3,29 @@
 Dense layers give a flat list of tokens, [tokens, H, d], from an input `like` [B, L, D].
 """
 
-from typing import Protocol
-
 from keras import ops
 
 from t2t_keras.layers.base import Tensor
+
+
+def _swapped(x: Tensor) -> Tensor:
+    return ops.transpose(x, (0, 2, 1, 3))
 
 
 class Layout:
     """Each sentence is one group, so every query meets every key."""
 
     def queries(self, flat: Tensor, like: Tensor) -> Tensor:
-        """[tokens, H, d] to [groups, Q, H, d]."""
-        return ops.reshape(flat, (*ops.shape(like)[:2], *flat.shape[1:]))
+        """[tokens, H, d] to [groups, H, Q, d]."""
+        return _swapped(ops.reshape(flat, (*ops.shape(like)[:2], *flat.shape[1:])))
 
     def keys(self, flat: Tensor, like: Tensor) -> Tensor:
-        """[tokens, H, d] to what each group's queries may look at, [groups, L, H, d]."""
+        """[tokens, H, d] to what each group's queries may look at, [groups, H, L, d]."""
         return self.queries(flat, like)
 
     def restored(self, grouped: Tensor) -> Tensor:
         """The inverse of `queries`, in any shape that has the tokens in order."""
-        return grouped
+        return _swapped(grouped)
 
     def restored_keys(self, heads: Tensor) -> Tensor:
         """Keys or values [groups, H, L, d] by sentence, as the cache holds them."""
@@ -57,20 +59,20 @@ class Neighbourhoods(Layout):
         self._span = 2 if masked else 3
 
     def queries(self, flat: Tensor, like: Tensor) -> Tensor:
-        return ops.reshape(self._blocks(flat, 0, 0), (-1, self._size, *flat.shape[1:]))
+        return _swapped(ops.reshape(self._blocks(flat, 0, 0), (-1, self._size, *flat.shape[1:])))
 
     def keys(self, flat: Tensor, like: Tensor) -> Tensor:
         blocks = self._blocks(flat, before=1, after=self._span - 2)
         beside = [blocks[:, shift : shift + self._count] for shift in range(self._span)]
         shape = (-1, self._span * self._size, *flat.shape[1:])
-        return ops.reshape(ops.concatenate(beside, axis=2), shape)
+        return _swapped(ops.reshape(ops.concatenate(beside, axis=2), shape))
 
     def restored(self, grouped: Tensor) -> Tensor:
-        return ops.reshape(grouped, (self._batch, -1, *grouped.shape[2:]))[:, : self._length]
+        tokens = _swapped(grouped)
+        return ops.reshape(tokens, (self._batch, -1, *tokens.shape[2:]))[:, : self._length]
 
     def restored_keys(self, heads: Tensor) -> Tensor:
-        own = ops.transpose(heads[:, :, self._size : 2 * self._size], (0, 2, 1, 3))
-        return ops.transpose(self.restored(own), (0, 2, 1, 3))
+        return _swapped(self.restored(heads[:, :, self._size : 2 * self._size]))
 
     def over_memory(self) -> Layout:
         return WHOLE
@@ -87,26 +89,3 @@ class Neighbourhoods(Layout):
         first, last = (ops.zeros((self._batch, count, width), flat.dtype) for count in counts)
         parts = [first] * before + [ops.reshape(flat, (self._batch, self._length, width)), last]
         return ops.reshape(ops.concatenate(parts, axis=1), (self._batch, -1, self._size, width))
-
-
-class Packing(Protocol):
-    """Which of a search's B·K beams are alive."""
-
-    def packed(self, beams: Tensor) -> Tensor:
-        """[B, K, ...] to the N live ones, [N, ...]."""
-
-    def spread(self, live: Tensor) -> Tensor:
-        """[N, ...] to [B, K, ...], with any values where a beam is not alive."""
-
-
-class LiveBeams(Layout):
-    """The tokens are those of the live beams alone, and a sentence's beams are one group."""
-
-    def __init__(self, packing: Packing) -> None:
-        self._packing = packing
-
-    def queries(self, flat: Tensor, like: Tensor) -> Tensor:
-        return self._packing.spread(flat)
-
-    def restored(self, grouped: Tensor) -> Tensor:
-        return self._packing.packed(grouped)

@@ -37,10 +37,17 @@ class Linear(NamedTuple):
 
     def __call__(self, x: Tensor) -> Tensor:
         """[..., inputs] to [tokens, outputs]. One large product beats a batch of small ones."""
-        return ops.matmul(ops.reshape(x, (-1, self.kernel.shape[0])), self.kernel) + self.bias
+        return ops.matmul(as_rows(x, self.kernel.shape[0]), self.kernel) + self.bias
+
+
+def as_rows(x: Tensor, width: int) -> Tensor:
+    """`x` as [tokens, width]. In LiteRT even a reshape that changes nothing is a copy."""
+    return x if tuple(x.shape[1:]) == (width,) else ops.reshape(x, (-1, width))
 
 
 def shaped_like(flat: Tensor, like: Tensor) -> Tensor:
     """[tokens, D] in the shape of `like`. A -1 spares TFLite three ops, where it will do."""
+    if len(like.shape) == 2:
+        return flat
     sizes = [-1 if size is None else size for size in like.shape]
     return ops.reshape(flat, sizes if sizes.count(-1) < 2 else ops.shape(like))

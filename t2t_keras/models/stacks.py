@@ -55,7 +55,7 @@ class _Stack(Configured, keras.Model):
         if mask is not None or radius:  # A neighbourhood's keys run over both ends of a sentence.
             real = ops.ones(ops.shape(x)[:2]) if mask is None else ops.cast(mask, "float32")
             near = layout.keys(ops.reshape(real, (-1, 1, 1)), x)
-            visible *= ops.reshape(near, (-1, 1, ops.shape(near)[1]))
+            visible *= ops.reshape(near, (-1, 1, ops.shape(near)[2]))
         return layout, self._bias(visible, distances)
 
     def _bias(self, visible: Tensor, distances: Tensor) -> Tensor:

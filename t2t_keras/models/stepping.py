@@ -6,14 +6,34 @@ from typing import NamedTuple, Self, TypeAlias
 
 import tensorflow as tf
 
-from t2t_keras.layers.layouts import LiveBeams
+from t2t_keras.layers.layouts import Layout
 from t2t_keras.layers.linear import Linear
 from t2t_keras.models.stacks import DecoderState
 from t2t_keras.models.transformer import Transformer
 from t2t_keras.search.frontier import Frontier
 from t2t_keras.search.state import Candidates, select
 
-OutputLayer: TypeAlias = Callable[[tf.Tensor], Candidates]  # It takes features [1, N, D].
+OutputLayer: TypeAlias = Callable[[tf.Tensor], Candidates]  # It takes features [N, D].
+
+
+class _LiveBeams(Layout):
+    """The tokens are those of the live beams alone, and a sentence's beams are one group.
+
+    All blocks share two lists of places, with which one gather also moves the heads' axis.
+    """
+
+    def __init__(self, beams: Frontier, heads: int) -> None:
+        batch, width = tf.unstack(tf.shape(beams.newest))
+        places = tf.range(batch * width * heads)
+        self._to_groups = tf.transpose(beams.spread(tf.reshape(places, [-1, heads])), [0, 2, 1])
+        grouped = tf.reshape(places, [batch, heads, width])
+        self._to_flat = beams.packed(tf.transpose(grouped, [0, 2, 1]))
+
+    def queries(self, flat: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
+        return tf.gather(tf.reshape(flat, [-1, flat.shape[-1]]), self._to_groups)
+
+    def restored(self, grouped: tf.Tensor) -> tf.Tensor:
+        return tf.gather(tf.reshape(grouped, [-1, grouped.shape[-1]]), self._to_flat)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,8 +66,7 @@ class CachedDecoder(NamedTuple):
         """Encodes the sources. `output_layer` takes the place of the model's own."""
 
         def whole_vocabulary(features: tf.Tensor) -> Candidates:
-            logits = model.embedding.logits(features)
-            return Candidates(tf.nn.softmax(tf.reshape(logits, [-1, logits.shape[-1]])))
+            return Candidates(tf.nn.softmax(model.embedding.logits(features)))
 
         memory = model.encoder(model.embedding(source_ids), source_mask)
         batch = tf.shape(source_ids)[0]
@@ -63,9 +82,10 @@ class CachedDecoder(NamedTuple):
         model, (batch, width) = self.network.model, tf.unstack(tf.shape(beams.newest))
         own_token = tf.tile(tf.expand_dims(tf.one_hot(tf.range(width), width), 0), [batch, 1, 1])
         ancestry = tf.concat([self.ancestry, own_token], axis=2)
-        x = model.embedding(tf.expand_dims(beams.packed(beams.newest), 0))
+        x = model.embedding(beams.packed(beams.newest))
+        layout = _LiveBeams(beams, model.decoder.config.heads)
         x, cache = model.decoder.step(
-            x, beams.position, ancestry, self.cache, self.network.fused, LiveBeams(beams)
+            x, beams.position, ancestry, self.cache, self.network.fused, layout
         )
         return self.network.output_layer(x), self._replace(cache=cache, ancestry=ancestry)
 

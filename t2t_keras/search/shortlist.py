@@ -27,9 +27,9 @@ class Shortlist:
         return dataclasses.replace(self, **{name: getattr(self, name).numpy() for name in names})
 
     def __call__(self, features: tf.Tensor) -> Candidates:
-        """The SHORTLISTED likely tokens for each of `features` [..., D]."""
+        """The SHORTLISTED likely tokens for each of `features` [N, D]."""
         width = self.table.shape[1]
-        x = tf.reshape(tf.cast(features, tf.float32), [-1, width])
+        x = tf.cast(features, tf.float32)
         draft = x @ self.basis @ self.draft_table + self.draft_bias
         guesses, tokens = top_k(tf.nn.softmax(draft), SHORTLISTED)
         rows = tf.cast(tf.gather(self.table, tf.reshape(tokens, [-1])), tf.float32)

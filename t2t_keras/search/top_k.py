@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-_BLOCK = 64
+_BLOCKS = (64, 48, 80, 32, 96, 40, 50)
 
 
 def top_k(probs: tf.Tensor, k: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
@@ -12,11 +12,12 @@ def top_k(probs: tf.Tensor, k: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
     `tf.math.top_k` is not. That makes a step of `base` about a twelfth faster.
     """
     rows, size = tf.shape(probs)[0], probs.shape[1]
-    count = -(-size // _BLOCK)
-    padded = tf.pad(probs, [[0, 0], [0, -size % _BLOCK]]) if size % _BLOCK else probs
-    blocks = tf.reshape(padded, [rows, count, _BLOCK])
+    block = min(_BLOCKS, key=lambda block: size % block > 0)  # One that divides needs no padding.
+    count = -(-size // block)
+    padded = tf.pad(probs, [[0, 0], [0, -size % block]]) if size % block else probs
+    blocks = tf.reshape(padded, [-1, count, block])
     chosen = tf.math.top_k(tf.reduce_max(blocks, axis=2), tf.minimum(k, count)).indices
     candidates = tf.reshape(tf.gather(blocks, chosen, batch_dims=1), [rows, -1])
     values, places = tf.math.top_k(candidates, k)
-    indices = tf.gather(chosen, places // _BLOCK, batch_dims=1) * _BLOCK + places % _BLOCK
+    indices = tf.gather(chosen, places // block, batch_dims=1) * block + places % block
     return values, tf.minimum(indices, size - 1)  # Padding can tie with a probability of 0.

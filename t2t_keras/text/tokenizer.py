@@ -65,8 +65,8 @@ class Side:
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """The ids of each normalised text, without special tokens."""
         # Starting its threads takes as long as encoding a hundred sentences.
-        threads = -1 if len(texts) > _MANY else 1
-        rows: list[list[int]] = self.processor.encode(list(texts), num_threads=threads)
+        encode = self.processor.encode
+        rows = encode(list(texts)) if len(texts) > _MANY else list(map(encode, texts))
         return [[self.id_map[piece] for piece in row] for row in rows] if self.id_map else rows
 
     def decode(self, ids: Iterable[int]) -> str:
