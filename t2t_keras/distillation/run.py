@@ -26,8 +26,8 @@ from t2t_keras.training.preparation.pairs import read_valid_pairs, validation_pa
 from t2t_keras.training.run import train
 
 _OF_A_DESCENDANT = {"decoder_layers", "decoder_heads", "decoder_d_ff", "dropout", "max_length"}
-_TEACHING_SHARE = 1 / 3  # Of the minutes, at most.
-_OTHER_MINUTES = 8  # For setting up, converting and comparing.
+_TEACHING_SHARE = 0.3  # Of the minutes, at most.
+_OTHER_MINUTES = 10  # For setting up, converting and comparing.
 
 
 def distill(

@@ -11,7 +11,9 @@ from t2t_keras.search.loops import growing_loop
 from t2t_keras.search.pruning import worth_growing
 from t2t_keras.search.state import State, select
 
-_TOKENS_BETWEEN_COMPACTIONS = 20  # For each sentence, over all its beams. Each copies the state.
+# A compaction copies the state, and is due once the steps since the last have wasted this much.
+# A step wastes 1 for each beam, whose token later steps copy, and some on finished sentences.
+_WASTE_BETWEEN_COMPACTIONS, _WASTE_OF_A_STEP = 28, 2
 
 
 class Hypotheses(NamedTuple):
@@ -67,15 +69,15 @@ class BeamSearch:
     def __call__(self, state: State, limits: tf.Tensor) -> Hypotheses:
         """The best outputs of 1 to `limits` [B] tokens."""
 
-        def step(position: tf.Tensor, now: _Sentences, state: State, tokens: tf.Tensor) -> Any:
-            tokens += tf.shape(now.live.newest)[1]
-            return position + 1, *self._grow(position, now, state), tokens
+        def step(position: tf.Tensor, now: _Sentences, state: State, waste: tf.Tensor) -> Any:
+            waste += tf.shape(now.live.newest)[1] + _WASTE_OF_A_STEP
+            return position + 1, *self._grow(position, now, state), waste
 
         def steps_then_compaction(
             position: tf.Tensor, now: _Sentences, state: State, results: Any
         ) -> Any:
             position, now, state, _ = growing_loop(
-                lambda _, now, __, n: tf.reduce_any(now.going) & (n < _TOKENS_BETWEEN_COMPACTIONS),
+                lambda _, now, __, n: tf.reduce_any(now.going) & (n < _WASTE_BETWEEN_COMPACTIONS),
                 step,
                 (position, now, state, tf.constant(0)),
             )

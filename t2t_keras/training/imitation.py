@@ -1,6 +1,7 @@
 """Teaches a decoder another's probabilities: Hinton et al., 2015, and Kim and Rush, 2016."""
 
 import dataclasses
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -9,7 +10,7 @@ from t2t_keras.data.batches import Shard
 from t2t_keras.layers.dropout import fold
 from t2t_keras.models import LanguageModel, Transformer
 from t2t_keras.models.weights import named_weights
-from t2t_keras.training.loss import at_labels, less_wanted_logits, log_sum_exp
+from t2t_keras.training.loss import at_labels, log_sum_exp
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Imitation:
     student: Transformer | LanguageModel
     teacher: Transformer | LanguageModel
     share: float  # Of each target. The rest is the label.
+    rivals: int = 3072
 
     @property
     def weights(self) -> dict[str, keras.Variable]:
@@ -27,17 +29,35 @@ class Imitation:
         return {name: weight for name, weight in named.items() if name.startswith("decoder/")}
 
     def __call__(self, shard: Shard, key: tf.Tensor) -> tf.Tensor:
-        student, embedding = self.student, self.student.embedding
-        inputs = [embedding(shard.target_ids)]
-        if isinstance(student, Transformer):
-            memory = student.encoder(embedding(shard.source_ids), shard.source_mask)
+        teacher = self.teacher
+        inputs = [teacher.embedding(shard.target_ids)]
+        if isinstance(teacher, Transformer):
+            memory = teacher.encoder(teacher.embedding(shard.source_ids), shard.source_mask)
             inputs += [memory, shard.source_mask]
-        own = student.decoder(*inputs, key=fold(key, 1), training=True)
-        own, taught, labels, mask = at_labels(shard, own, self.teacher.decoder(*inputs))
+        own = self.student.decoder(*inputs, key=fold(key, 1), training=True)
+        own, taught, labels, mask = at_labels(shard, own, teacher.decoder(*inputs))
 
-        logits, probs = embedding.logits(own), tf.nn.softmax(embedding.logits(taught))
-        total = log_sum_exp(logits)
-        from_teacher = total - tf.reduce_sum(probs * logits, axis=1)
-        from_labels = less_wanted_logits(total, embedding, own, labels)
-        losses = self.share * from_teacher + (1 - self.share) * from_labels
+        probs = tf.nn.softmax(teacher.embedding.logits(taught))
+        rivals = _rivals(probs, labels, self.rivals)
+        probs = tf.gather(probs, rivals, axis=1)
+        wanted = probs * (self.share / tf.reduce_sum(probs, axis=1, keepdims=True))
+        wanted += (1 - self.share) * tf.cast(tf.equal(rivals, labels[:, None]), tf.float32)
+        logits = _logits_of(rivals, own, *teacher.embedding._output_layer())
+        losses = log_sum_exp(logits) - tf.reduce_sum(wanted * logits, axis=1)
         return tf.reduce_sum(losses * tf.cast(mask, tf.float32))
+
+
+def _rivals(probs: tf.Tensor, labels: tf.Tensor, count: int) -> tf.Tensor:
+    """The labels, and the tokens that are likeliest at any one of them. The student's softmax
+    runs over these alone, which spares most of its output layer."""
+    best = tf.tensor_scatter_nd_add(
+        tf.reduce_max(probs, axis=0), labels[:, None], tf.ones_like(labels, tf.float32)
+    )
+    count = tf.minimum(tf.maximum(count, tf.size(labels)), probs.shape[1])
+    return tf.math.top_k(best, count).indices
+
+
+def _logits_of(tokens: tf.Tensor, features: tf.Tensor, table: Any, bias: Any) -> tf.Tensor:
+    rows = tf.cast(tf.gather(table, tokens), features.dtype)
+    logits = tf.cast(tf.matmul(features, rows, transpose_b=True), tf.float32)
+    return logits if bias is None else logits + tf.cast(tf.gather(bias, tokens), tf.float32)

@@ -5,7 +5,6 @@ import itertools
 import random
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from t2t_keras.config import Config
 from t2t_keras.console import log
@@ -30,7 +29,7 @@ from t2t_keras.training.state import RunState
 from t2t_keras.training.step import POLICIES, TrainStep, micro_batches
 from t2t_keras.training.validation import validator_of
 
-_BATCHES_TO_NARROW_ON = 24
+_BATCHES_TO_NARROW_ON = 16
 
 
 class Loop:
@@ -56,30 +55,31 @@ class Loop:
         self._patience = training.patience if valid else None
 
         with _seeded(training.seed), cluster.strategy.scope():
-            policy, original, objective = POLICIES[training.precision], None, None
+            policy, objective = POLICIES[training.precision], None
             self._model = build_model(config, tokenizer, policy)
             if first_weights and training.imitation:
-                original = first_weights.load(policy).model
-                objective = Imitation(self._model, original, training.imitation)
+                # Weights that never change can be stored as they are used, which spares a cast.
+                teacher = first_weights.load(policy.replace("mixed_bfloat16", "bfloat16")).model
+                objective = Imitation(self._model, teacher, training.imitation)
             self._step = TrainStep(self._model, training, self._feed, cluster.at_once, objective)
         self._checkpoints = Checkpoints(directory)
         self._state = self._checkpoints.restore(self._step.variables) or RunState()
         if first_weights and not self._state.step:
-            self._start_from(first_weights, original)
+            self._start_from(first_weights)
         self._saved_at = time.monotonic()
 
         validator = validator_of(config, tokenizer, valid) if valid and cluster.is_chief else None
         self._selection = Selection(directory, validator)
         self._reporter = Reporter(directory / "logs", self._schedule, training.log_every)
 
-    def _start_from(self, origin: ModelDirectory, original: Any) -> None:
+    def _start_from(self, origin: ModelDirectory) -> None:
         own, other = self._model.config, origin.read_config().model
         if own.decoder_layers == other.decoder_layers and not is_narrower(own, other):
             origin.read_weights(self._model)
             return
         batches = map(self._feed.batch, range(_BATCHES_TO_NARROW_ON))
         shards = (Shard(*(array[0] for array in batch.shards)) for batch in batches)
-        arrays = narrowed(original or origin.load().model, own, shards)
+        arrays = narrowed(origin.load().model, own, shards)
         assign(named_weights(self._model), arrays, origin.path)
 
     def is_finished(self) -> bool:

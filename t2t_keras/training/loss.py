@@ -62,7 +62,7 @@ def summed_loss(
         features = model.features(*source, shard.target_ids, key, training=key is not None)
     features, labels, mask = at_labels(shard, features)
     losses = log_sum_exp(model.embedding.logits(features), consistency)
-    losses = less_wanted_logits(losses, model.embedding, features, labels, smoothing)
+    losses = _less_wanted_logits(losses, model.embedding, features, labels, smoothing)
     return tf.reduce_sum(losses * tf.cast(mask, tf.float32)) / passes
 
 
@@ -76,8 +76,8 @@ def at_labels(shard: Shard, *features: tf.Tensor) -> list[tf.Tensor]:
     return [tf.gather(each, real) for each in flat]
 
 
-def less_wanted_logits(
-    losses: tf.Tensor, embedding: Any, features: tf.Tensor, labels: tf.Tensor, smoothing: float = 0
+def _less_wanted_logits(
+    losses: tf.Tensor, embedding: Any, features: tf.Tensor, labels: tf.Tensor, smoothing: float
 ) -> tf.Tensor:
     """`losses` - (1 - ε)·logit[y] - ε·mean(logits)."""
 

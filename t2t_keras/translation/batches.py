@@ -29,7 +29,7 @@ class Searcher:
     batch_size: int = BATCH_SIZE
     workers: int = 1
     lone_search: Search | None = None  # A faster one, for a batch with the cores to itself.
-    batch_tokens: int = 2**31  # The most source tokens that `search` is fast with.
+    batch_tokens: int = 2**31  # The most source tokens times beams that `search` is fast with.
 
     def __call__(self, sources: list[list[int]], options: SearchOptions) -> list[list[Found]]:
         """Each source's hypotheses, best first."""
@@ -50,7 +50,7 @@ class Searcher:
         while start < len(waiting):
             length = lengths[waiting[start]]
             room = rows_that_fit(self.batch_size, beam_size, length)
-            rows = max(1, min(self.batch_size, room, self.batch_tokens // length))
+            rows = max(1, min(self.batch_size, room, self.batch_tokens // (length * beam_size)))
             yield waiting[start : start + rows]
             start += rows
 

@@ -20,8 +20,9 @@ from t2t_keras.translation.options import Request, SearchOptions, check_is_fixed
 from t2t_keras.translation.pipeline import Pipeline
 
 # LiteRT copies the keys and values at every step, which is cheap only while they fit the
-# processor's cache. For a model of this size, that is a batch of this many source tokens.
-_MODEL_BYTES, _BATCH_TOKENS = 60e6, 300
+# processor's cache. For a model of this size, that is this many source tokens times beams.
+_MODEL_BYTES, _BATCH_TOKENS = 60e6, 1400
+_SHARED_BYTES = 16e6  # A smaller model's products end before a second thread has woken.
 
 
 def litert_pipeline(
@@ -34,8 +35,9 @@ def litert_pipeline(
     """Text to text with one batch on each core, or with all cores on a lone batch."""
     threads, decoding = threads or cores(), DecodingConfig(**manifest["decoding"])
     workers = min(threads, MOST_INTERPRETERS)
-    together = Interpreters(model, workers, size=1)
-    apart = Interpreters(model, threads // workers, size=workers) if workers > 1 else together
+    together = apart = Interpreters(model, threads // workers, size=workers)
+    if workers > 1 and len(model) > _SHARED_BYTES:
+        together = Interpreters(model, workers, size=1)
     is_fixed = "search" not in together.signatures()
 
     def search(source_ids: Any, options: SearchOptions, pool: Interpreters = apart) -> Any:
