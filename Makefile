@@ -11,7 +11,7 @@ install: .venv/installed
 
 .venv/installed: setup.py pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,documents,server,tables]'
 	touch $@
 
 peers: .venv/peers

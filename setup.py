@@ -5,9 +5,10 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 COMMANDS = {
-    **{name: name for name in ("train", "translate", "evaluate", "generate", "export")},
+    **{name: name for name in ("train", "translate", "evaluate", "generate", "export", "serve")},
     **{"import": "import_model", "attention": "attention", "plot": "plot", "distill": "distill"},
 }
+DOCUMENTS = ["markdown-it-py>=4", "mdit-py-plugins>=0.5", "pysubs2", "translate-toolkit>=3.16"]
 
 setup(
     name="t2t-keras",
@@ -18,7 +19,7 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["t2t_keras", "t2t_keras.*"]), "t2t_keras.configs"],
     package_dir={"t2t_keras.configs": "configs"},
-    package_data={"t2t_keras": ["py.typed", "pictures/page.html"], "t2t_keras.configs": ["*.yaml"]},
+    package_data={"t2t_keras": ["py.typed", "*/page.html"], "t2t_keras.configs": ["*.yaml"]},
     install_requires=[
         "absl-py>=2.1",
         "ai-edge-litert>=2.0,<3",  # We rewrite models through its schema.
@@ -28,6 +29,7 @@ setup(
         "keras>=3.13,<3.17",  # We read its dense layers' kernels, and extend its attention.
         "flatbuffers",
         "google-re2",
+        "langcodes[data]>=3.4",
         "loky>=3.4",  # It counts cores within a container's quota.
         "lxml>=5",
         "matplotlib>=3.8",
@@ -45,8 +47,12 @@ setup(
         "tensorflow>=2.19,<2.23",  # Our graphs are shaped around its TFLite converter.
         "tensorflow-datasets>=4.9",
         "tensorflow-text>=2.19,<2.23",
+        "xopen[zstd]>=2",
     ],
     extras_require={
+        "documents": DOCUMENTS,
+        "server": [*DOCUMENTS, "httptools", "python-multipart", "starlette>=0.46", "uvicorn>=0.30"],
+        "tables": ["pyarrow", "python-calamine"],
         "pytorch": [
             "torch>=2.6"
         ],  # For pytorch_model.bin. Its weights-only loader was unsafe before.
@@ -54,7 +60,9 @@ setup(
             "build",
             "hypothesis",
             "import-linter",
+            "libretranslatepy",
             "mypy",
+            "openpyxl",
             "playwright",
             "pytest",
             "pytest-xdist",

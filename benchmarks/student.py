@@ -1,6 +1,6 @@
 """A student of t5-small against its teacher in CTranslate2: python -m benchmarks.student FOLDER [N]
 
-It distils FOLDER/student in 150 minutes, unless a finished one is there. FOLDER and N are as for
+FOLDER/student is what t2t-distill has made of FOLDER/ours. FOLDER and N are as for
 `benchmarks.speed`.
 """
 
@@ -12,17 +12,12 @@ from pathlib import Path
 
 import t2t_keras
 from benchmarks import speed
-from benchmarks.race import corpora
-from benchmarks.versus import Versus, lines, ours
+from benchmarks.versus import Versus, ours
 
 
 def main(folder: Path, thinning: int) -> None:
     speed.prepare(folder)
     versus, student = Versus(folder, thinning=thinning), folder / "student"
-    if not (student / "weights.npz").exists():
-        text = t2t_keras.Corpus(text=corpora() / "news/english.txt.gz")
-        valid = zip(lines(versus.tuning, "en"), lines(versus.tuning, "de"), strict=True)
-        print(t2t_keras.distill(folder / "ours", student, text, valid, minutes=150))
     t2t_keras.load(student)  # So that its conversion is cached.
     peers = {
         "beam 4": versus.best_peer("int8", (16, 32, 64), every=8),

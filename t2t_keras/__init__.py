@@ -8,19 +8,23 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from t2t_keras.backends import startup as _startup
-from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.errors import UserError
-from t2t_keras.generation.api import Generator, TextScores
-from t2t_keras.translation.api import Reviewed, Translation, Translator
 
 if TYPE_CHECKING:
+    from t2t_keras.config import Config, Corpus, load_config
     from t2t_keras.distillation.run import distill
+    from t2t_keras.documents.run import translate_document
     from t2t_keras.export.publishing import export_model
+    from t2t_keras.generation.api import Generator, TextScores
     from t2t_keras.pictures.attention_maps import AttentionMaps, attention_maps
     from t2t_keras.pictures.plots import plot
     from t2t_keras.pretrained.importing import import_model
     from t2t_keras.runtimes.loading import load, load_generator
+    from t2t_keras.server.run import serve
     from t2t_keras.training.run import train
+    from t2t_keras.translation.answers import Reviewed, Translation
+    from t2t_keras.translation.api import Translator
+    from t2t_keras.translation.doubts import Doubt
     from t2t_keras.translation.evaluation import Comparison, Scores, compare, evaluate
 
 __version__ = "0.1.0"
@@ -29,6 +33,7 @@ __all__ = [
     "Comparison",
     "Config",
     "Corpus",
+    "Doubt",
     "Generator",
     "Reviewed",
     "Scores",
@@ -46,17 +51,22 @@ __all__ = [
     "load_config",
     "load_generator",
     "plot",
+    "serve",
     "train",
+    "translate_document",
 ]
 
 # Imported on first use, so that `--help` and a TFLite model need no TensorFlow.
 _LAZY = {
-    "Comparison": "translation.evaluation",
-    "Scores": "translation.evaluation",
-    "compare": "translation.evaluation",
-    "evaluate": "translation.evaluation",
-    "load": "runtimes.loading",
-    "load_generator": "runtimes.loading",
+    **dict.fromkeys(("Config", "Corpus", "load_config"), "config"),
+    **dict.fromkeys(("Generator", "TextScores"), "generation.api"),
+    **dict.fromkeys(("Reviewed", "Translation"), "translation.answers"),
+    **dict.fromkeys(("Comparison", "Scores", "compare", "evaluate"), "translation.evaluation"),
+    **dict.fromkeys(("load", "load_generator"), "runtimes.loading"),
+    "Doubt": "translation.doubts",
+    "Translator": "translation.api",
+    "serve": "server.run",
+    "translate_document": "documents.run",
 }
 _LAZY_WITH_TENSORFLOW = {
     "AttentionMaps": "pictures.attention_maps",
@@ -78,3 +88,7 @@ def __getattr__(name: str) -> Any:
     if name in _LAZY_WITH_TENSORFLOW:
         _startup.import_tensorflow()
     return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

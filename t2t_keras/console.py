@@ -1,11 +1,17 @@
 """Messages and progress bars. They go to standard error, which leaves the output to results."""
 
+import contextlib
 import logging
 import sys
+import time
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.progress import Progress, ProgressColumn
+
+
+_SECONDS_BETWEEN_LINES = 10
 
 
 class _Handler(logging.Handler):
@@ -32,3 +38,24 @@ def progress_bar(*columns: "str | ProgressColumn") -> "Progress":
     return Progress(
         *columns, console=console, disable=not visible, transient=True, redirect_stdout=False
     )
+
+
+@contextlib.contextmanager
+def counter(total: int | None, unit: str, has_bar: bool = True) -> Iterator[Callable[[int], None]]:
+    """Gives a function to tell how many are done. Without a bar, a line says so now and then."""
+    if has_bar and sys.stderr.isatty():
+        from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
+
+        with progress_bar(BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn()) as bar:
+            task = bar.add_task("", total=total)
+            yield lambda done: bar.update(task, completed=done)
+        return
+    shown = time.monotonic()
+
+    def show(done: int) -> None:
+        nonlocal shown
+        if total and done < total and time.monotonic() - shown >= _SECONDS_BETWEEN_LINES:
+            log.info(f"{done:,} of {total:,} {unit}")
+            shown = time.monotonic()
+
+    yield show

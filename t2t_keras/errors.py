@@ -1,7 +1,8 @@
 """What bad input raises, and how such messages are worded."""
 
+import contextlib
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 
 class UserError(ValueError):
@@ -16,6 +17,10 @@ class DamagedFileError(UserError):
 class NoPairsError(UserError):
     def __init__(self, corpus: str) -> None:
         super().__init__(f"{corpus}: no pair has text on both sides; check the corpus")
+
+
+class ServerError(UserError):
+    """TensorFlow Serving gave no answer, through no fault of the text."""
 
 
 class LongSentenceWarning(UserWarning):
@@ -40,3 +45,15 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> None:
 def one_line(cause: object) -> str:
     """Another library's message, short enough to quote in ours."""
     return " ".join(str(cause).split())[:300]
+
+
+@contextlib.contextmanager
+def extra_needed(extra: str, purpose: str) -> Iterator[None]:
+    """Around the imports of what only that extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"{purpose} needs {error.name}, which is in the extra {extra}; "
+            f"run pip install 't2t-keras[{extra}]'"
+        ) from None

@@ -37,16 +37,14 @@ def test_the_examples_of_translating_and_of_phones_run(model_dir, tmp_path):
     (tmp_path / "model").symlink_to(model_dir)
     (tmp_path / "export").symlink_to(ROOT / "export")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    script = "".join(
-        blocks("translating.md", "sh") + blocks("faithful.md", "sh") + blocks("mobile.md", "sh")
-    )
+    (tmp_path / "README.md").write_text("# A dog\n\nThe **cat** sees `it`.\n")
+    pages = ("translating.md", "faithful.md", "documents.md")
+    script = "".join(block for page in (*pages, "mobile.md") for block in blocks(page, "sh"))
     printed = succeeds(["bash", "-e", "-c", script], cwd=tmp_path, env={**os.environ, "PATH": path})
     assert re.search(r'"score".*"bleu".*BLEU \d.*model\.tflite', printed, re.DOTALL)
 
     code = "".join(
-        block
-        for page in ("translating.md", "faithful.md", "architecture.md")
-        for block in blocks(page, "python")
+        block for page in (*pages, "architecture.md") for block in blocks(page, "python")
     )
     assert "loss" in succeeds([sys.executable, "-c", code], cwd=tmp_path)
     assert (tmp_path / "exports/translator/1/saved_model.pb").exists()

@@ -2,6 +2,7 @@
 services:
   translator:
     image: tensorflow/serving:2.20.0
+    platform: linux/amd64  # The image has no other, so on ARM it is emulated.
     command:
       - --model_config_file=/config/models.config
       - --model_config_file_poll_wait_seconds=5

@@ -16,6 +16,7 @@ spec:
         prometheus.io/port: "8501"
         prometheus.io/path: /monitoring/prometheus/metrics
     spec:
+      nodeSelector: {kubernetes.io/arch: amd64}  # The image has no other.
       containers:
         - name: serving
           image: tensorflow/serving:2.20.0

@@ -9,6 +9,9 @@ import sys
 import threading
 from collections.abc import Iterator
 
+from t2t_keras.errors import UserError
+
+_MAX_THREADS = 1024
 # M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD, by their numbers in malloc.h.
 _MALLOC_SETTINGS = {-1: 1 << 30, -2: 1 << 26, -3: 1 << 30}
 _redirecting = threading.RLock()
@@ -35,6 +38,11 @@ def cores() -> int:
     import loky  # Here, since `--help` should not wait for it.
 
     return int(loky.cpu_count())
+
+
+def check_threads(threads: int | None) -> None:
+    if threads is not None and not 1 <= threads <= _MAX_THREADS:
+        raise UserError(f"threads={threads} should be from 1 to {_MAX_THREADS}")
 
 
 def _keep_freed_memory() -> None:

@@ -8,15 +8,15 @@ from t2t_keras.config.validation import validated
 from t2t_keras.errors import UserError
 
 _FILES = {
-    "source": "A text file with one sentence on each line, plain or gzipped.",
+    "source": "A text file with one sentence on each line, plain or compressed.",
     "target": "The translations of --source, line by line.",
-    "corpus": "A file of pairs: TSV, CSV, JSON Lines or TMX, plain or gzipped.",
+    "corpus": "A file of pairs: TSV, CSV, XLSX, JSON Lines, Parquet, TMX, XLIFF, PO or OPUS's zip.",
     "text": "Plain text, for a language model.",
 }
 _READING = {
     "source_column": "In --corpus: a number from 1, a header name or a language code.",
     "target_column": "Likewise, for the translations.",
-    "corpus_format": "tsv, csv, jsonl or tmx, if the name of --corpus does not say.",
+    "corpus_format": "tsv, csv, xlsx, jsonl, parquet, tmx, xliff or po, if no suffix says.",
     "delimiter": "The character between the cells of --corpus, or `tab`.",
 }
 _TFDS = {

@@ -15,12 +15,12 @@ from t2t_keras.config.validation import validated
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("teacher", None, "A translator's model directory.", FLAGS)
 flags.DEFINE_string("model_dir", None, "The folder to make the student in.", FLAGS)
-flags.DEFINE_multi_string("text", [], "Text in the source language, plain or gzipped.", FLAGS)
+flags.DEFINE_multi_string("text", [], "Text in the source language, plain or compressed.", FLAGS)
 flags.DEFINE_multi_string("valid_source", [], "Sentences to choose the search on and score.", FLAGS)
 flags.DEFINE_multi_string("valid_target", [], "The translations of --valid_source.", FLAGS)
 flags.DEFINE_float("minutes", None, "About how long all of it may take.", flag_values=FLAGS)
 flags.DEFINE_string("config", "student", "A preset, or a YAML file. tiny starts afresh.", FLAGS)
-flags.DEFINE_multi_string("set", [], "Change a setting: --set=model.decoder_layers=3.", FLAGS)
+flags.DEFINE_multi_string("set", [], "Change a setting: --set=model.decoder_layers=2.", FLAGS)
 command.define_encoding(FLAGS)
 
 

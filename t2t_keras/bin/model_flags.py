@@ -14,6 +14,10 @@ from t2t_keras.translation.batches import BATCH_SIZE
 def define_model(values: flags.FlagValues) -> None:
     kinds = "A model directory, a SavedModel, a TFLite export, or a TensorFlow Serving URL."
     flags.DEFINE_string("model", None, kinds, values)
+    define_runtime(values)
+
+
+def define_runtime(values: flags.FlagValues) -> None:
     flags.DEFINE_string("precision", "auto", "auto, float32, bfloat16 or int8.", values)
     flags.DEFINE_float("timeout", 60, "Seconds to wait for a server.", flag_values=values)
     flags.DEFINE_integer("threads", None, "How many cores to use. Unset, all.", flag_values=values)

@@ -28,6 +28,7 @@ flags.DEFINE_integer("seed", None, "The seed of everything random.", flag_values
 flags.DEFINE_multi_string("set", [], "Change a setting: --set=model.dropout=0.2.", FLAGS)
 flags.DEFINE_string("tokenizer_from", None, "A model directory whose vocabulary to use.", FLAGS)
 flags.DEFINE_string("init_from", None, "A model directory to fine-tune.", FLAGS)
+flags.DEFINE_integer("threads", None, "How many cores to use. Unset, all.", flag_values=FLAGS)
 flags.DEFINE_string("strategy", "auto", "auto, mirrored, multi_worker or tpu.", FLAGS)
 flags.DEFINE_string("tpu", None, "The TPU's name, which is `local` on a TPU VM.", FLAGS)
 
@@ -53,6 +54,7 @@ def _train() -> None:
         strategy=FLAGS.strategy,
         tpu=FLAGS.tpu,
         init_from=FLAGS.init_from,
+        threads=FLAGS.threads,
     )
 
 

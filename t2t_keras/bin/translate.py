@@ -1,35 +1,75 @@
-"""Translates lines of text, one line out for each line in.
+"""Translates lines of text, one line out for each line in, or a whole document.
 
 echo "A dog runs." | t2t-translate --model=model
+t2t-translate --model=model --document=film.srt --output=film.de.srt
 """
 
-from typing import NoReturn
+import os
+from typing import Any, NoReturn
 
 from absl import flags
 
 from t2t_keras.bin import command, model_flags
 from t2t_keras.bin.streaming import Files, translate_lines
+from t2t_keras.config import Corpus
+from t2t_keras.console import counter, log
+from t2t_keras.data.memories import read_memory
+from t2t_keras.documents.run import FORMATS, Document
+from t2t_keras.errors import UserError
+from t2t_keras.files.outputs import check_outputs, whole_file
+from t2t_keras.translation.doubts import Tally, as_json_line
 
 FLAGS = flags.FlagValues()
 model_flags.define(FLAGS)
 flags.DEFINE_string("input", "-", "The file to translate, or - for standard input.", FLAGS)
+flags.DEFINE_string("document", None, f"Or a file of these: {' '.join(FORMATS)}.", FLAGS)
 flags.DEFINE_string("output", "-", "The file to write, or - for standard output.", FLAGS)
 flags.DEFINE_integer(
     "n_best", None, "Write a JSON list of this many translations and scores.", flag_values=FLAGS
 )
 flags.DEFINE_string("review", None, "A file for the lines to check, and why, as JSON.", FLAGS)
+flags.DEFINE_string("memory", None, "Your own translations, which answer exact matches.", FLAGS)
+flags.DEFINE_string("target_lang", None, "The language to write, such as de or pt-BR.", FLAGS)
 command.define_encoding(FLAGS)
 
 
 def _translate() -> None:
     command.require(FLAGS, "model")
     source, output = (None if name == "-" else name for name in (FLAGS.input, FLAGS.output))
-    translate_lines(
-        lambda: model_flags.load(FLAGS),
-        Files(source, output, FLAGS.review, FLAGS.glossary, FLAGS.encoding),
-        FLAGS.n_best,
-        **model_flags.options(FLAGS),
-    )
+    options = model_flags.options(FLAGS)
+    read = {
+        "input": FLAGS.document or source or 0,
+        "glossary": FLAGS.glossary,
+        "memory": FLAGS.memory,
+    }
+    check_outputs(read, {"output": output or 1, "review": FLAGS.review})
+    given = FLAGS.memory and Corpus(path=FLAGS.memory, encoding=FLAGS.encoding)
+    options["memory"] = memory = read_memory(given or None, FLAGS.target_lang)
+    if FLAGS.document is None:
+        files = Files(source, output, FLAGS.review, FLAGS.encoding)
+        options["target_lang"] = FLAGS.target_lang
+        translate_lines(lambda: model_flags.load(FLAGS), files, FLAGS.n_best, **options)
+    else:
+        _translate_document(output, options)
+    if memory:
+        log.info(f"{FLAGS.memory} answered {memory.matches:,} exact match(es)")
+
+
+def _translate_document(output: str | None, options: dict[str, Any]) -> None:
+    for name in ("input", "format", "n_best"):
+        if FLAGS[name].present:
+            raise UserError(f"--{name} does not go with --document; leave it out")
+    del options["format"]
+    document, tally = Document.from_file(FLAGS.document, FLAGS.encoding, FLAGS.target_lang), Tally()
+    with whole_file(FLAGS.review or os.devnull) as review, whole_file(output) as file:
+        translator = model_flags.load(FLAGS)
+        with counter(len(document.segments), "segments") as show:
+            doubts = document.translate(translator, show, **options)
+        file.write(document.written())
+        for doubt in doubts:
+            tally.add(doubt)
+            review.write(as_json_line(doubt))
+    log.info(tally.summary(len(document.segments), "segments", FLAGS.review))
 
 
 def main() -> NoReturn:

@@ -3,7 +3,9 @@
 import os
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
+
+from t2t_keras.config.validation import Section
 
 MAX_BEAM_SIZE = 64
 MAX_LENGTH = 16_384
@@ -33,16 +35,6 @@ LengthPenalty = Annotated[float, Field(ge=0, le=MAX_LENGTH_PENALTY), _Number]
 Paths = Annotated[
     tuple[Annotated[str, BeforeValidator(_path_as_text)], ...], BeforeValidator(_as_list)
 ]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        defer_build=True,  # Most commands need few of them.
-    )
 
 
 class ModelConfig(Section):
@@ -149,19 +141,19 @@ class Corpus(Section):
     """Sentence pairs, from `source` and `target`, or `path`, or `tfds`; or plain `text`."""
 
     source: Paths = ()
-    """A text file with one sentence on each line, plain or gzipped. A list is read in order."""
+    """A text file with one sentence on each line, maybe compressed. A list is read in order."""
     target: Paths = ()
     """The translations of `source`, line by line."""
     path: Paths = ()
-    """A file of pairs, plain or gzipped, or a list of them. On the command line, `--corpus`."""
-    format: Literal["tsv", "csv", "jsonl", "tmx"] | None = None
+    """A file of pairs, or a list of them. On the command line, `--corpus`."""
+    format: Literal["tsv", "csv", "jsonl", "tmx", "xlsx", "parquet", "po", "xliff"] | None = None
     """The format of `path`. Unset, its name decides, and an unknown ending means TSV."""
     source_column: str | None = None
-    """A number from 1, a header name or a language code. Unset, a table's column 1."""
+    """A number from 1, a header name or a language code. Unset, a table's first of text."""
     target_column: str | None = None
-    """Likewise. Unset, a table's column 2."""
+    """Likewise. Unset, its second."""
     delimiter: Annotated[str, Field(pattern='^[^"\r\n]$')] | None = None
-    """The character between cells. Unset, a tab in TSV, and in CSV the best fit of `,` `;` tab."""
+    """The character between cells. Unset, a tab in TSV, and in CSV the usual one that fits."""
     header: bool | None = None
     """Whether a table with numbered columns has a header. Unset, if it reads like `en`, `de`."""
     tfds: str | None = None
@@ -173,9 +165,9 @@ class Corpus(Section):
     target_lang: str | None = None
     """The language of `tfds` to translate into."""
     text: Paths = ()
-    """A language model's text file, plain or gzipped, or a list of them."""
+    """A language model's text file, plain or compressed, or a list of them."""
     encoding: str = "utf-8"
-    """The encoding of the files. TMX follows its own XML declaration."""
+    """The encoding of the files. TMX, XLIFF and PO declare their own."""
     weight: Annotated[float, Field(gt=0, le=1000), _Number] = 1.0
     """How often an epoch reads this corpus: 3 is three times, 0.5 is a fresh random half."""
 

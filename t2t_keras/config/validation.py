@@ -4,12 +4,39 @@ import math
 import re
 import typing
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
-from t2t_keras.config.schema import Section
 from t2t_keras.errors import UserError, nearest
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
+
+class _Explaining(ModelMetaclass):
+    """A section that is made by calling its class words its faults as `validated` does."""
+
+    def __call__(cls, *arguments: Any, **settings: Any) -> Any:
+        if arguments:
+            raise UserError(f"{cls.__name__} takes named settings, as in Corpus(path=...)")
+        try:
+            return super().__call__(**settings)
+        except ValidationError as error:
+            raise UserError(f"{cls.__name__}: {_describe(cls, error.errors()[0])}") from None
+
+
+class Section(BaseModel, metaclass=_Explaining):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,  # Most commands need few of them.
+    )
+
 
 S = TypeVar("S", bound=Section)
 

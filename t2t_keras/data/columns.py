@@ -2,11 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from t2t_keras.errors import UserError
 
 _VARIETY = re.compile(r"(-[a-z]{4})?(-[a-z]{2}|-[0-9]{3})?$")  # A script, then a region.
 _PATIENCE = 10_000  # Records to read before saying that a language is not there.
+
+
+class Record(NamedTuple):
+    line: int
+    texts: Mapping[str, str]  # By their languages, or other names.
+    source: str = ""  # The one that the file calls the original.
 
 
 def number_of(column: str) -> int | None:
@@ -28,12 +35,12 @@ def find(column: str, names: Sequence[str], origin: str) -> int | None:
 
 
 def pairs_of(
-    records: Iterable[tuple[int, Mapping[str, str]]], columns: Sequence[str | None], path: str
+    records: Iterable[Record], columns: Sequence[str | None], path: str
 ) -> Iterator[tuple[str, str]]:
-    """The two chosen texts of each (line, record). A text that a record lacks is blank."""
+    """The two chosen texts of each record. A text that it lacks is blank."""
     chosen, unseen = list(filter(None, columns)), {0, 1}
     known: dict[str, None] = {}
-    for count, (line, record) in enumerate(records):
+    for count, (line, record, _) in enumerate(records):
         names = list(record)
         if unseen:
             known |= dict.fromkeys(names)

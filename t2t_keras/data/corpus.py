@@ -3,27 +3,37 @@
 import hashlib
 import itertools
 import json
-import os
 import re
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from t2t_keras.config import Corpus
-from t2t_keras.data.lines import opened, read_lines
-from t2t_keras.data.records import read_jsonl, read_tmx
-from t2t_keras.data.tables import read_csv, read_tsv
+from t2t_keras.data.archives import ending_of, members, only_member, opened, pipes_kept
+from t2t_keras.data.catalogues import read_po, read_xliff
+from t2t_keras.data.columns import find, pairs_of
+from t2t_keras.data.lines import read_lines
+from t2t_keras.data.records import read_jsonl, read_parquet, read_tmx
+from t2t_keras.data.tables import read_csv, read_spreadsheet, read_tsv
 from t2t_keras.errors import UserError
+from t2t_keras.text.inputs import listed
 
 Pair: TypeAlias = tuple[str, str]
 Pairs: TypeAlias = Corpus | Sequence[Pair]
 
 _MOST_NAMED = 4
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_READERS = {
+_OF_PAIRS = {
     "csv": read_csv,
+    **dict.fromkeys(("xlsx", "xlsm", "xls", "ods"), read_spreadsheet),
+    **dict.fromkeys(("po", "pot"), read_po),
+    **dict.fromkeys(("xliff", "xlf", "sdlxliff", "mqxliff"), read_xliff),
+}
+_OF_RECORDS = {
     "tmx": read_tmx,
+    "parquet": read_parquet,
     **dict.fromkeys(("jsonl", "ndjson", "json"), read_jsonl),
 }
+_RECORDS_TO_NAME_LANGUAGES = 1000
 
 
 def read_pairs(corpus: Pairs) -> Iterator[Pair]:
@@ -38,18 +48,50 @@ def read_pairs(corpus: Pairs) -> Iterator[Pair]:
         yield from read_tfds(corpus)
     else:
         for path in corpus.path:
-            yield from _read_file(path, corpus)
+            with pipes_kept():
+                yield from _read_file(path, corpus)
         for source, target in zip(corpus.source, corpus.target, strict=True):
             yield from aligned_lines(source, target, corpus.encoding)
 
 
 def _read_file(path: str, corpus: Corpus) -> Iterator[Pair]:
-    ending = path.lower().removesuffix(".gz").rpartition(".")[2]
-    pairs = _READERS.get(corpus.format or ending, read_tsv)(path, corpus)
+    columns = (corpus.source_column, corpus.target_column)
+    if len(inside := members(path)) > 1:
+        yield from aligned_lines(*_sides_of(path, inside, columns), corpus.encoding)
+        return
+    path = only_member(path)
+    if (format := corpus.format or ending_of(path)) in _OF_RECORDS:
+        pairs = pairs_of(_OF_RECORDS[format](path, corpus), columns, path)
+    else:
+        pairs = _OF_PAIRS.get(format, read_tsv)(path, corpus)
     if (first := next(pairs, None)) is None:
         raise UserError(f"{path} is empty of sentence pairs; check the file and --corpus_format")
     yield first
     yield from pairs
+
+
+def _sides_of(path: str, inside: list[str], columns: Sequence[str | None]) -> tuple[str, str]:
+    """In an archive of OPUS, a file's last suffix is its language."""
+    endings = list(map(ending_of, inside))
+    source, target = (find(column, endings, path) if column else None for column in columns)
+    if source is None or target is None:
+        raise UserError(
+            f"{path} holds several files; choose --source_column and --target_column from their "
+            f"endings, {', '.join(endings):.200}, or name one file, as {inside[0]}"
+        )
+    return inside[source], inside[target]
+
+
+def languages_in(corpus: Corpus) -> tuple[str, list[str]]:
+    """The one that a file calls its source, and all that it names, if it has no order of them."""
+    if len(inside := members(corpus.path[0])) > 1:
+        return "", [each for each in map(ending_of, inside) if each not in ("ids", "xml", "scores")]
+    path = only_member(corpus.path[0])
+    if not (read := _OF_RECORDS.get(corpus.format or ending_of(path))):
+        return "", []
+    head = list(itertools.islice(read(path, corpus), _RECORDS_TO_NAME_LANGUAGES))
+    names = list(dict.fromkeys(name for record in head for name in record.texts))
+    return head[0].source if head else "", names
 
 
 def aligned_lines(first: str, second: str, encoding: str) -> Iterator[Pair]:
@@ -105,10 +147,8 @@ def fingerprint(corpus: Pairs) -> str:
     paths = {"source", "target", "path", "text"}
     reading = corpus.model_dump_json(exclude=paths, exclude_defaults=True)
     digest = hashlib.sha256(reading.encode())
-    for path in _files(corpus):
-        if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
-            raise UserError(f"{path} is a pipe, and training reads it twice; save it as a file")
-        with opened(path) as file:
+    for name in (each for path in _files(corpus) for each in members(path) or [path]):
+        with opened(name) as file:
             while block := file.read(1 << 20):
                 digest.update(block)
     return digest.hexdigest()
@@ -119,7 +159,7 @@ def _files(corpus: Corpus) -> tuple[str, ...]:
 
 
 def _checked(pairs: Sequence[Pair]) -> Iterator[Pair]:
-    for number, pair in enumerate(pairs, start=1):
+    for number, pair in enumerate(listed(pairs, "pairs"), start=1):
         match pair:
             case (str(source), str(target)) if not _SURROGATE.search(source + target):
                 yield source, target

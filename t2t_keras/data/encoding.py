@@ -10,6 +10,7 @@ from t2t_keras.text.sentences import normalize
 from t2t_keras.text.tokenizer import Tokenizer
 
 _PAIRS_AT_ONCE = 8192
+_HEAD = 10_000
 
 
 class EncodedCorpus:
@@ -34,6 +35,7 @@ class EncodedCorpus:
         self.read = 0
         self.unspellable = 0  # Targets with an unknown token, which only imported models have.
         self.dropped: collections.Counter[str] = collections.Counter()
+        self.head: list[Pair] = []  # The first that are not blank, as they were read.
         self.leaked: set[Pair] = set()  # Validation pairs that are trained on too.
 
     def __iter__(self) -> Iterator[EncodedPair]:
@@ -53,6 +55,8 @@ class EncodedCorpus:
         for source, target in read_pairs(self.corpus):
             self.read += 1
             pair = normalize(source), normalize(target)
+            if any(pair) and len(self.head) < _HEAD:
+                self.head.append(pair)
             if not all(pair):
                 self.dropped["with an empty side"] += 1
             elif pair[0] in self._excluded:

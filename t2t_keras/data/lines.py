@@ -1,35 +1,28 @@
 """Reads lines of text. Only LF or CRLF ends a line, so no stray break can shift a corpus."""
 
 import codecs
-import contextlib
-import gzip
 import io
 import itertools
-import zlib
+import re
 from collections.abc import Iterator
 from typing import IO, cast
 
+from t2t_keras.data.archives import ending_of, opened
 from t2t_keras.errors import UserError
 from t2t_keras.text.inputs import MAX_LINE_BYTES
 
 # Decoding runs ahead of reading, so a bad byte is marked, and reported when its line is reached.
 _MARK = "\ud800"
 codecs.register_error("t2t_mark", lambda error: (_MARK, cast(UnicodeDecodeError, error).end))
-
-
-@contextlib.contextmanager
-def opened(path: str) -> Iterator[IO[bytes]]:
-    """The bytes of a file, unpacked if its name ends in `.gz`."""
-    try:
-        with (gzip.open if path.lower().endswith(".gz") else open)(path, "rb") as file:
-            yield cast(IO[bytes], file)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path} is not a whole gzip file ({error}); fetch it again") from None
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}; check the path") from None
+_NOT_LINES = ("xlsx", "xls", "ods", "parquet", "docx", "odt", "pdf")
 
 
 def read_lines(path: str, encoding: str | None = None) -> Iterator[str]:
+    if (ending := ending_of(path)) in _NOT_LINES:
+        raise UserError(
+            f"{path} is not plain text but {ending.upper()}; save it as text, "
+            "or give a table of pairs as --corpus"
+        )
     with opened(path) as file:
         yield from decode_lines(file, path, encoding)
 
@@ -39,10 +32,7 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str | None) -> Iterator
 
     Without an `encoding`, only UTF-8 will do, and an error offers no flag.
     """
-    try:
-        text = io.TextIOWrapper(stream, encoding or "utf-8", errors="t2t_mark", newline="\n")
-    except LookupError:
-        raise UserError(f"{encoding} is not an encoding; try utf-8, utf-16 or cp1252") from None
+    text = _decoder(stream, name, encoding, newline="\n")
     for number in itertools.count(1):
         try:
             whole = text.readline(MAX_LINE_BYTES + len("\ufeff\r\n"))
@@ -50,12 +40,45 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str | None) -> Iterator
             whole = _MARK
         if not whole:
             return
+        if number == 1:
+            check_start(whole, name, encoding)
         line = whole.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
         if number == 1 and not whole.endswith("\n") and whole.count("\r") > 3:
             raise UserError(f"{name} ends its lines with CR alone; save it with LF or CRLF")
         if fault := _fault(line, encoding):
             raise UserError(f"{name}, line {number}: {fault}")
         yield line
+
+
+def decode_text(content: bytes, name: str, encoding: str) -> str:
+    """A whole file, with LF at the end of each line."""
+    try:
+        text = _decoder(io.BytesIO(content), name, encoding, newline=None).read()
+    except UnicodeError:
+        text = _MARK
+    check_start(text, name, encoding)
+    if found := re.search(f"[{_MARK}\\0]", text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise UserError(f"{name}, line {line}: {_fault(found[0], encoding)}")
+    return text.removeprefix("\ufeff")
+
+
+def check_start(text: str, name: str, encoding: str | None) -> None:
+    """Refuses UTF-8's byte-order mark as another encoding reads it."""
+    if not encoding or codecs.lookup(encoding).name.startswith("utf-"):
+        return
+    if text[:3].encode(encoding, "replace").startswith(codecs.BOM_UTF8):
+        raise UserError(
+            f"{name} begins with UTF-8's byte-order mark, so it is not {encoding}; "
+            "leave out --encoding, and save any other file as UTF-8 too"
+        )
+
+
+def _decoder(stream: IO[bytes], name: str, encoding: str | None, newline: str | None) -> IO[str]:
+    try:
+        return io.TextIOWrapper(stream, encoding or "utf-8", errors="t2t_mark", newline=newline)
+    except LookupError:
+        raise UserError(f"{encoding} is not an encoding; try utf-8, utf-16 or cp1252") from None
 
 
 def _fault(line: str, encoding: str | None) -> str | None:

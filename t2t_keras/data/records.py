@@ -1,34 +1,29 @@
-"""Sentence pairs from JSON Lines and TMX files, where each record names its languages."""
+"""Records that name their languages, from JSON Lines, Parquet and TMX files."""
 
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from lxml import etree
-
 from t2t_keras.config import Corpus
-from t2t_keras.data.columns import pairs_of
-from t2t_keras.data.lines import opened, read_lines
-from t2t_keras.errors import UserError, one_line
+from t2t_keras.data.archives import opened
+from t2t_keras.data.columns import Record
+from t2t_keras.data.lines import read_lines
+from t2t_keras.errors import UserError, extra_needed, one_line
 from t2t_keras.text.inputs import MAX_LINE_BYTES
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-_FORMATTING_CODES = ("{*}bpt", "{*}ept", "{*}it", "{*}ph", "{*}ut")
 
 
-def read_jsonl(path: str, corpus: Corpus) -> Iterator[tuple[str, str]]:
-    """Flat objects, or Hugging Face's `{"translation": {"en": ..., "de": ...}}`."""
-    lines = enumerate(read_lines(path, corpus.encoding), start=1)
-    records = ((n, _json_record(line, f"{path}, line {n}")) for n, line in lines if line.strip())
-    return pairs_of(records, (corpus.source_column, corpus.target_column), path)
+def read_jsonl(path: str, corpus: Corpus) -> Iterator[Record]:
+    for number, line in enumerate(read_lines(path, corpus.encoding), start=1):
+        if line.strip():
+            yield Record(number, _json_record(line, f"{path}, line {number}"))
 
 
 def _json_record(line: str, origin: str) -> dict[str, str]:
     try:
-        record = json.loads(line, strict=False, parse_int=str, parse_float=str)
-        if isinstance(record.get("translation"), dict):
-            record = record["translation"]
-        texts = {name: text or "" for name, text in record.items() if isinstance(text, str | None)}
+        texts = _texts(json.loads(line, strict=False, parse_int=str, parse_float=str))
         "".join(texts.values()).encode()
     except UnicodeEncodeError:
         raise UserError(f"{origin}: a \\u escape is half of a character; complete it") from None
@@ -37,37 +32,49 @@ def _json_record(line: str, origin: str) -> dict[str, str]:
     return texts
 
 
-def read_tmx(path: str, corpus: Corpus) -> Iterator[tuple[str, str]]:
-    """The file's XML declaration gives its encoding."""
-    return pairs_of(_tmx_units(path), (corpus.source_column, corpus.target_column), path)
+def _texts(record: Mapping[str, Any]) -> dict[str, str]:
+    """Of a flat object, or of Hugging Face's `{"translation": {"en": ..., "de": ...}}`."""
+    if isinstance(record.get("translation"), dict):
+        record = record["translation"]
+    return {name: text or "" for name, text in record.items() if isinstance(text, str | None)}
 
 
-def _tmx_units(path: str) -> Iterator[tuple[int, dict[str, str]]]:
+def read_parquet(path: str, corpus: Corpus) -> Iterator[Record]:
+    """A record's line is its row."""
+    with extra_needed("tables", path):
+        import pyarrow.parquet
     with opened(path) as file:
         try:
-            for _, unit in etree.iterparse(file, tag="{*}tu", resolve_entities=False):
-                origin = f"{path}, line {unit.sourceline}"
-                variants = unit.iterfind("{*}tuv")
-                texts = {v.get(_XML_LANG, v.get("lang", "")): _text(v, origin) for v in variants}
-                yield unit.sourceline, texts
-                unit.clear()
-                while unit.getprevious() is not None:
-                    del unit.getparent()[0]
-        except etree.XMLSyntaxError as error:
-            cause = one_line(error.msg)
+            table = pyarrow.parquet.ParquetFile(
+                file if file.seekable() else io.BytesIO(file.read())
+            )
+            rows = (row for batch in table.iter_batches(4096) for row in batch.to_pylist())
+            yield from (Record(number, _texts(row)) for number, row in enumerate(rows, start=1))
+        except (pyarrow.ArrowException, OSError, UnicodeError) as error:
             raise UserError(
-                f"{path}, line {error.lineno or 1}: not readable XML ({cause}); export it again"
+                f"{path} is not a whole Parquet file ({one_line(error)}); fetch it again"
             ) from None
 
 
-def _text(variant: Any, origin: str) -> str:
-    segment = variant.find("{*}seg")
-    if segment is None:
-        return ""
-    etree.strip_elements(segment, *_FORMATTING_CODES, etree.Comment, etree.PI, with_tail=False)
-    for entity in segment.iter(etree.Entity):
-        raise UserError(f"{origin}: TMX allows no entity such as {entity.text}; write its text")
-    text = "".join(segment.itertext())
-    if len(text.encode()) > MAX_LINE_BYTES:
-        raise UserError(f"{origin}: a segment is over {MAX_LINE_BYTES:,} bytes; split it")
-    return text
+def read_tmx(path: str, corpus: Corpus) -> Iterator[Record]:
+    """The file's XML declaration gives its encoding."""
+    from t2t_keras.data.xml import events_of, name_of, text_of  # lxml would delay every command.
+
+    declared = ""
+    with opened(path) as file:
+        for unit in events_of(file, path, ("{*}header", "{*}tu")):
+            if name_of(unit) == "header":
+                declared = unit.get("srclang", "")
+                continue
+            origin, texts = f"{path}, line {unit.sourceline}", {}
+            for variant in unit.iterfind("{*}tuv"):
+                text = "".join(text_of(each, origin) for each in variant.iterfind("{*}seg"))
+                if len(text.encode()) > MAX_LINE_BYTES:
+                    raise UserError(
+                        f"{origin}: a segment is over {MAX_LINE_BYTES:,} bytes; split it"
+                    )
+                texts[variant.get(_XML_LANG, variant.get("lang", ""))] = text
+            yield Record(unit.sourceline, texts, declared)
+            unit.clear()
+            while unit.getprevious() is not None:
+                del unit.getparent()[0]

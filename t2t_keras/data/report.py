@@ -1,12 +1,15 @@
 """The short report on a corpus that comes before training."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from t2t_keras.console import log
-from t2t_keras.data.corpus import name_of
+from t2t_keras.data.corpus import Pair, name_of
 from t2t_keras.data.encoding import EncodedCorpus
 from t2t_keras.data.store import Ids
 
+_SHOWN = 3
 _WINDOW = 200
 _SHIFTS = (-3, -2, -1, 1, 2, 3)
 
@@ -21,6 +24,10 @@ def report(encoded: EncodedCorpus, lengths: Ids) -> None:
         for side in lengths.T
     )
     log.info(f"  tokens at the 50th/95th/99th/100th percentile: source {source}, target {target}")
+    for pair in encoded.head[:_SHOWN]:
+        log.info("  read as: {!r:.70} → {!r:.70}".format(*pair))
+    for sign in signs_of_misreading(encoded.head):
+        log.warning(f"in most pairs of {name} {sign}; check the files and their columns")
     if (start := misaligned_from(lengths)) is not None:
         log.warning(
             f"{name} may be misaligned: from about pair {start + 1:,}, the lengths of the two "
@@ -36,6 +43,18 @@ def report(encoded: EncodedCorpus, lengths: Ids) -> None:
             f"{len(encoded.leaked):,} validation pairs also occur in {name}, "
             "so validation scores will be too high; remove them from one of the two"
         )
+
+
+def signs_of_misreading(pairs: Sequence[Pair]) -> list[str]:
+    def is_digits(text: str) -> bool:
+        return sum(map(str.isdigit, text)) > sum(map(str.isalpha, text))
+
+    counts = {
+        "the source is mostly digits": sum(is_digits(source) for source, _ in pairs),
+        "the target is mostly digits": sum(is_digits(target) for _, target in pairs),
+        "both sides are the same": sum(source == target for source, target in pairs),
+    }
+    return [sign for sign, count in counts.items() if 2 * count > len(pairs)]
 
 
 def misaligned_from(lengths: Ids) -> int | None:

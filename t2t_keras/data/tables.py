@@ -1,49 +1,81 @@
-"""Sentence pairs from TSV and CSV files."""
+"""Sentence pairs from TSV and CSV files, and from spreadsheets."""
 
 import collections
 import contextlib
 import csv
+import io
 import itertools
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from t2t_keras.config import Corpus
-from t2t_keras.data.columns import find, number_of
+from t2t_keras.data.archives import opened
+from t2t_keras.data.headings import are_headings
+from t2t_keras.data.layout import HEAD, Row, pairs_in
 from t2t_keras.data.lines import read_lines
-from t2t_keras.errors import UserError
+from t2t_keras.errors import UserError, extra_needed, one_line
 from t2t_keras.text.inputs import MAX_LINE_BYTES
 
-_Row: TypeAlias = tuple[int, list[str]]  # The line that it starts on, and its cells.
-
-_HEAD = 100  # The rows that the delimiter, the header and the width are judged from.
-_CODES = "ar|bg|cs|da|de|el|en|es|et|fa|fi|fr|he|hi|hu|it|ja|ko|nl|no|pl|pt|ro|ru|sv|th|tr|uk|vi|zh"
-# When columns are chosen by number, a row with two of these words is a header.
-_HEADING = re.compile(
-    rf"({_CODES}|{_CODES.upper()})([-_]\w{{2,4}})?|(?i:(source|target|src|tgt|trg)([-_ ]?\w+)?|"
-    "original|translation|reference|english|german|deutsch|french|spanish|italian|dutch|"
-    "portuguese|russian|chinese|japanese|korean|arabic)"
-)
+_DELIMITERS = ",;\t|"
+_CELL = r'"(?:[^"]|"")*+"|[^"\t\n]*+'
+_ROW = re.compile(rf"(?:{_CELL})(?:\t(?:{_CELL}))*+")
+_ENOUGH = 6  # Cells that are quoted just where a spreadsheet would quote them.
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 
 def read_tsv(path: str, corpus: Corpus) -> Iterator[tuple[str, str]]:
-    """A double quote is an ordinary character."""
-    lines = enumerate(read_lines(path, corpus.encoding), start=1)
-    rows = ((number, line.split(corpus.delimiter or "\t")) for number, line in lines)
-    return _pairs(rows, path, corpus)
+    """A double quote is an ordinary character, unless all of them are a spreadsheet's."""
+    lines, delimiter = read_lines(path, corpus.encoding), corpus.delimiter or "\t"
+    if not corpus.format and delimiter == "\t" and _is_quoted(path, corpus.encoding):
+        return pairs_in(_csv_rows(lines, delimiter, path), path, corpus)
+    rows = ((number, line.split(delimiter)) for number, line in enumerate(lines, start=1))
+    return pairs_in(rows, path, corpus)
+
+
+def _is_quoted(path: str, encoding: str) -> bool:
+    """A spreadsheet quotes a cell that has a quote, a tab or a line break. Some also quote each
+    that has a comma, and some every text."""
+    lines, seen = read_lines(path, encoding), collections.Counter[str]()
+    for row in lines:
+        if '"' not in row:
+            seen["bare comma"] += "," in row
+            seen["bare"] += "\t" in row.strip()
+            continue
+        for _ in range(HEAD):
+            if row.count('"') % 2:
+                row += "\n" + next(lines, "")
+        if not _ROW.fullmatch(row):
+            return False
+        for cell in filter(None, re.findall(_CELL, row)):
+            if cell[0] != '"':
+                seen.update(["bare"] * (not cell.isdigit()) + ["bare comma"] * ("," in cell))
+            elif "\n" in cell and "\t" in cell:  # One line opens a quotation, and a later ends one.
+                return False
+            else:
+                is_needed = re.search('["\n]', cell[1:-1])
+                seen["needed" if is_needed else "comma" if "," in cell else "needless"] += 1
+    if seen["needed"]:
+        return True
+    is_consistent = not seen["bare"] or not (seen["needless"] or seen["bare comma"])
+    if is_consistent and 0 < seen["comma"] + seen["needless"] < _ENOUGH:
+        raise UserError(
+            f"{path} has cells in quotation marks, which may be a spreadsheet's or the text's; "
+            "give --corpus_format=csv to take them off, or --corpus_format=tsv to keep them"
+        )
+    return is_consistent and seen["comma"] + seen["needless"] > 0
 
 
 def read_csv(path: str, corpus: Corpus) -> Iterator[tuple[str, str]]:
     lines = read_lines(path, corpus.encoding)
-    head = list(itertools.islice(lines, _HEAD))
+    head = list(itertools.islice(lines, HEAD))
     delimiter = corpus.delimiter or _delimiter(head, path)
-    return _pairs(_csv_rows(itertools.chain(head, lines), delimiter, path), path, corpus)
+    return pairs_in(_csv_rows(itertools.chain(head, lines), delimiter, path), path, corpus)
 
 
-def _csv_rows(lines: Iterable[str], delimiter: str, path: str) -> Iterator[_Row]:
+def _csv_rows(lines: Iterable[str], delimiter: str, path: str) -> Iterator[Row]:
     ended = (line.replace("\r", " ") + "\n" for line in lines)  # To `csv`, a lone CR ends a row.
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
     start = 1
@@ -59,14 +91,21 @@ def _csv_rows(lines: Iterable[str], delimiter: str, path: str) -> Iterator[_Row]
 
 
 def _delimiter(head: list[str], path: str) -> str:
-    """The one that cuts the most rows into the same number of cells."""
+    """The one that makes a header, or else cuts the most rows into the same number of cells."""
     fits = collections.Counter[str]()
-    for delimiter in ",;\t":
-        widths = collections.Counter[int]()
+    for delimiter in _DELIMITERS:
+        rows: list[list[str]] = []
         with contextlib.suppress(UserError):  # The head may end inside a quoted cell.
-            widths.update(len(cells) for _, cells in _csv_rows(head, delimiter, path) if cells[1:])
+            for _, cells in _csv_rows(head, delimiter, path):
+                rows.append(cells)
+        widths = collections.Counter(len(cells) for cells in rows if cells[1:])
         fits[delimiter] = max(widths.values(), default=0)
-    (best, most), (second, next_most), _ = fits.most_common()
+        neighbours = (pair for cells in rows[:3] for pair in itertools.pairwise(cells[:8]))
+        if 2 * fits[delimiter] > sum(map(any, rows)) and any(
+            itertools.starmap(are_headings, neighbours)
+        ):
+            return delimiter
+    (best, most), (second, next_most) = fits.most_common(2)
     if next_most > 0.9 * most:
         raise UserError(
             f"{path}: the cells could be divided by {best!r} or by {second!r}; "
@@ -75,79 +114,29 @@ def _delimiter(head: list[str], path: str) -> str:
     return best
 
 
-def _pairs(rows: Iterable[_Row], path: str, corpus: Corpus) -> Iterator[tuple[str, str]]:
-    rows = (row for row in rows if any(map(str.strip, row[1])))
-    head = list(itertools.islice(rows, _HEAD))
-    if not head:
-        return
-    start, (source, target), width = _layout(head, path, corpus)
-    count = first = 0
-    for line, cells in itertools.chain(head[start:], rows):
-        if any(map(str.strip, cells[width:])):
-            count, first, cells = count + 1, first or line, []
-        cells += [""] * (width - len(cells))
-        yield cells[source], cells[target]
-    if count:
+def read_spreadsheet(path: str, corpus: Corpus) -> Iterator[tuple[str, str]]:
+    """Its first sheet that is not empty."""
+    with extra_needed("tables", path):
+        import python_calamine
+    with opened(path) as file:
+        content = io.BytesIO(file.read())
+    try:
+        book = python_calamine.load_workbook(content)
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+    except python_calamine.CalamineError as error:
+        raise UserError(
+            f"{path} is not a readable spreadsheet ({one_line(error)}); save it again"
+        ) from None
+    sheets = [sheet for sheet in sheets if sheet.start]
+    if sheets[1:]:
         warnings.warn(
-            f"{path}, line {first}: more than {width} cells, so it is unclear where each "
-            f"sentence ends, and {count:,} such row(s) count as empty; "
-            "take the delimiter out of the sentence",
+            f"{path}: only the sheet {sheets[0].name} is read, and not "
+            f"{', '.join(sheet.name for sheet in sheets[1:]):.200}; save each as a file of its own",
             stacklevel=1,
         )
+    rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
+    return pairs_in(((n, list(map(_as_text, row))) for n, row in enumerate(rows, 1)), path, corpus)
 
 
-def _layout(head: Sequence[_Row], path: str, corpus: Corpus) -> tuple[int, list[int], int]:
-    """The first row of pairs, the indices of the two columns, and how many columns there are."""
-    columns = (corpus.source_column or "1", corpus.target_column or "2")
-    numbers = [number for number in map(number_of, columns) if number is not None]
-    if len(numbers) < 2:
-        return _layout_by_name(head, path, columns)
-    widths = collections.Counter(len(cells) for _, cells in head if len(cells) > 1)
-    width = max(sorted(widths), key=widths.__getitem__, default=1)  # The narrowest, in a tie.
-    if max(numbers) >= width:
-        raise UserError(
-            f"{path} has {width} column(s), so no column {max(numbers) + 1}; check "
-            "--source_column and --target_column, or give --delimiter or --corpus_format"
-        )
-    return _first_pair(head, numbers, path, corpus), numbers, width
-
-
-def _first_pair(head: Sequence[_Row], numbers: list[int], path: str, corpus: Corpus) -> int:
-    """The index of the row after any title and header, when columns are chosen by number."""
-    full = [
-        index
-        for index, (_, cells) in enumerate(head)
-        if all(number < len(cells) and cells[number].strip() for number in numbers)
-    ]
-    if corpus.header:
-        return full[0] + 1 if full else len(head)
-    for index, (line, cells) in enumerate(head[:5] if corpus.header is None else ()):
-        headings = {cell for cell in cells if _HEADING.fullmatch(cell.strip())}
-        heads_both = index in full and len(headings & {cells[number] for number in numbers}) == 2
-        if heads_both and index == full[0]:
-            return index + 1
-        if heads_both or (len(headings) > 1 and not corpus.source_column):
-            raise UserError(
-                f"{path}, line {line}: {cells!r:.120} may be a header; if so give --source_column "
-                "and --target_column as names from it, and if not give --noheader"
-            )
-    return next(index for index, (_, cells) in enumerate(head) if cells[1:])
-
-
-def _layout_by_name(
-    head: Sequence[_Row], path: str, columns: Sequence[str]
-) -> tuple[int, list[int], int]:
-    """The header is the first row that has both columns. Any row above it is a title."""
-    for index, (line, cells) in enumerate(head):
-        numbers = [number_of(column) for column in columns]
-        for side, column in enumerate(columns):
-            if numbers[side] is None:
-                numbers[side] = find(column, cells, f"{path}, line {line}")
-        found = [number for number in numbers if number is not None and number < len(cells)]
-        if len(found) == 2:
-            return index + 1, found, len(cells)
-    line, cells = next((row for row in head if row[1][1:]), head[0])
-    raise UserError(
-        f"{path} has no header with {' and '.join(columns)}: line {line} is {cells!r:.120}; "
-        "give --source_column and --target_column as names from it, or as numbers"
-    )
+def _as_text(cell: Any) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from t2t_keras.config import Corpus
-from t2t_keras.data.lines import opened
+from t2t_keras.data.archives import opened
+from t2t_keras.data.lines import check_start
 from t2t_keras.data.sampling import reservoir
 from t2t_keras.errors import UserError
 from t2t_keras.text.inputs import check_texts
@@ -71,6 +72,8 @@ def _decoded(path: str, encoding: str) -> Iterator[str]:
                 raise UserError(
                     f"{path}, line {line}: not {encoding.upper()} text; {remedy}"
                 ) from None
+            if mark:
+                check_start(part, path, encoding)
             line, mark = line + part.partition("\0")[0].count("\n"), ""
             if "\0" in part:
                 raise UserError(f"{path}, line {line}: a NUL character; {remedy}")

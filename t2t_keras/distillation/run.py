@@ -8,6 +8,7 @@ from typing import Any
 
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.console import log
+from t2t_keras.data.archives import pipes_kept
 from t2t_keras.data.corpus import Pair, fingerprint, name_of, read_pairs
 from t2t_keras.data.lines import read_lines
 from t2t_keras.distillation import vocabulary
@@ -19,7 +20,7 @@ from t2t_keras.files.arrays import write_arrays
 from t2t_keras.files.formats import CONFIG, DISTILLATION, WEIGHTS, model_digest
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.runtimes.loading import load
-from t2t_keras.text.inputs import check_texts
+from t2t_keras.text.inputs import check_texts, listed
 from t2t_keras.training import guard
 from t2t_keras.training.preparation.inputs import inherited
 from t2t_keras.training.preparation.pairs import read_valid_pairs, validation_pairs
@@ -61,10 +62,10 @@ def distill(
     config = load_config(config, {**(overrides or {}), **length})
     is_descendant = config.model.model_fields_set <= _OF_A_DESCENDANT
     config = _checked(config, origin, is_descendant)
-    given = valid if valid is None or isinstance(valid, Corpus) else list(valid)
+    given = valid if valid is None or isinstance(valid, Corpus) else listed(valid, "pairs")
     references = None if given is None else validation_pairs(given)
 
-    with guard.claimed(student):
+    with guard.claimed(student), pipes_kept():
         teaching = _taught(origin, student, config, text, 60 * (minutes or math.inf))
         start = _with_cut_vocabulary(origin, student, teaching.corpus) if is_descendant else None
     if minutes:
@@ -115,8 +116,8 @@ def _taught(
         texts = sentences_of(lines, teacher.read_tokenizer(), name)
         student.write_config(config)  # It marks the folder as a run's.
         # One that imitates learns from the probabilities, so twice the text beats a better search.
-        search = {"beam_size": 1} if config.training.imitation else {}
-        review = functools.partial(load(teacher.path).review, split_sentences=False, **search)
+        beam = 1 if config.training.imitation else None
+        review = functools.partial(load(teacher.path).review, split_sentences=False, beam_size=beam)
         teaching.run(texts, review, seconds * _TEACHING_SHARE)
     return teaching
 

@@ -22,7 +22,7 @@ from t2t_keras.text import sentences
 from t2t_keras.text.alphabet import Alphabet
 from t2t_keras.text.patterns import contains
 from t2t_keras.text.tokenizer import Tokenizer
-from t2t_keras.translation.api import Reviewed
+from t2t_keras.translation.answers import Reviewed
 
 MOST_SENTENCES = 5_000_000  # More are sampled.
 FEWEST_PAIRS = 100

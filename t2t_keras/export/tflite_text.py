@@ -16,7 +16,7 @@ from t2t_keras.export.tflite import convert
 from t2t_keras.files import storage
 from t2t_keras.files.formats import MANIFEST, TFLITE_MODEL
 from t2t_keras.models.directory import Trained
-from t2t_keras.translation.api import Engine
+from t2t_keras.translation.answers import Engine
 from t2t_keras.translation.calibration import shortlist_for
 from t2t_keras.translation.decoding import decode, decoding_function, local_pipeline
 from t2t_keras.translation.lite.pipeline import Pipeline

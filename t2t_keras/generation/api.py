@@ -8,8 +8,9 @@ from typing import Annotated, Protocol
 
 from pydantic import Field
 
-from t2t_keras.config.schema import MAX_LENGTH, Section
-from t2t_keras.config.validation import validated
+from t2t_keras.backends.reopening import Reopenable
+from t2t_keras.config.schema import MAX_LENGTH
+from t2t_keras.config.validation import Section, validated
 from t2t_keras.errors import UserError
 from t2t_keras.text.inputs import check_texts
 
@@ -46,7 +47,7 @@ class Engine(Protocol):
         """The log-probability of `text`, and its number of tokens."""
 
 
-class Generator:
+class Generator(Reopenable):
     """Continues and scores text. Make one with `t2t_keras.load_generator`."""
 
     def __init__(self, engine: Engine) -> None:

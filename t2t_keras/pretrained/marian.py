@@ -9,6 +9,7 @@ import numpy as np
 from t2t_keras.config import ModelConfig
 from t2t_keras.config.schema import Count
 from t2t_keras.config.validation import validated
+from t2t_keras.errors import UserError
 from t2t_keras.files.arrays import Arrays
 from t2t_keras.layers import Sinusoids
 from t2t_keras.pretrained.description import ACTIVATIONS, Description, chosen, unsupported
@@ -18,13 +19,10 @@ from t2t_keras.text import pieces
 from t2t_keras.text.tokenizer import LANGUAGE_TAG, WORD_MARK, Side, Tokenizer
 
 _PROJECTIONS = ["q_proj", "k_proj", "v_proj", "out_proj"]
-_TABLES = [
-    *(
-        f"model.{name}.weight"
-        for name in ("shared", "encoder.embed_tokens", "decoder.embed_tokens")
-    ),
-    "lm_head.weight",
-]
+_TABLES = [f"model.{x}.weight" for x in ("shared", "encoder.embed_tokens", "decoder.embed_tokens")]
+_OUTPUT = "lm_head.weight"
+# Sound models lack a few rare pieces. Of the commonest, this share may be missing.
+_COMMONEST, _MOST_MISSING = 2000, 0.2
 
 
 class _Marian(Description):
@@ -69,8 +67,10 @@ def read_marian(files: Files) -> tuple[ModelConfig, Tokenizer, Arrays]:
     }
     shape = validated(ModelConfig, settings, origin=files.name)
     tokenizer, tensors = _tokenizer(files, marian), Tensors(files)
+    if any(name in tensors for name in _TABLES):
+        tensors.discard(_OUTPUT)  # In some tc-big models it is stale: transformers' issue 26216.
     weights = {
-        "embedding/table": tensors.take_tied(_TABLES, marian.vocab_size, shape.d_model),
+        "embedding/table": tensors.take_tied([*_TABLES, _OUTPUT], marian.vocab_size, shape.d_model),
         "embedding/output_bias": tensors.take("final_logits_bias", 1, marian.vocab_size)[0],
     }
     for stack in ("encoder", "decoder"):
@@ -116,13 +116,27 @@ def _tokenizer(files: Files, marian: _Marian) -> Tokenizer:
         raise unsupported(files, "a vocab.json with ids beyond vocab_size")
     tags = sorted(token for token in vocabulary if re.fullmatch(LANGUAGE_TAG, token))
     banned = [vocabulary[token] for token in ("<unk>", *tags)]
-    source, target = (files.sentencepiece(name) for name in ("source.spm", "target.spm"))
+    source, target = (_covered(files, name, vocabulary) for name in ("source.spm", "target.spm"))
     return Tokenizer(
         _side(source, vocabulary, tags),
         _side(target, vocabulary, tags=()),
         language_tags=tuple(tags),
         **marian.special_ids(files, banned),
     )
+
+
+def _covered(files: Files, name: str, vocabulary: Mapping[str, int]) -> bytes:
+    """That SentencePiece model, unless the vocabulary would make `<unk>` of much that it cuts."""
+    proto = files.sentencepiece(name)
+    ordinary = (each for each in pieces.parse_model(proto).pieces if each.type == pieces.NORMAL)
+    common = sorted(ordinary, key=lambda each: -each.score)[:_COMMONEST]
+    missing = sum(each.piece not in vocabulary for each in common) / max(1, len(common))
+    if missing > _MOST_MISSING:
+        raise UserError(
+            f"{files.name}: vocab.json lacks {missing:.0%} of the commonest pieces of {name}, so "
+            "most text would be <unk>; the files are of different models, so fetch another copy"
+        )
+    return proto
 
 
 def _side(proto: bytes, vocabulary: Mapping[str, int], tags: Iterable[str]) -> Side:

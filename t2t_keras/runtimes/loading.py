@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from t2t_keras.backends import startup
 from t2t_keras.backends.predict import Predict
+from t2t_keras.backends.process import check_threads
+from t2t_keras.backends.reopening import reopenable
 from t2t_keras.console import log
 from t2t_keras.errors import UserError
 from t2t_keras.files.formats import MANIFEST, WEIGHTS, manifest_inside, read_manifest
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
     from t2t_keras.models.directory import Trained
 
 _MAX_BATCH_SIZE = 4096
-_MAX_THREADS = 1024
 # The sizes of weights for which `auto` is int8. Below them a model is a toy, used too little to
 # repay a conversion, and above them the converter's float32 file would pass TFLite's 2 GB.
 _INT8_BYTES = range(4_000_000, 1_800_000_000)
@@ -36,6 +37,7 @@ _Engine = TypeVar("_Engine")
 # What needs TensorFlow is imported when it is used, since LiteRT and Serving run without it.
 
 
+@reopenable
 def load(
     model: str | os.PathLike[str],
     *,
@@ -59,7 +61,7 @@ def load(
     """
     if not 1 <= batch_size <= _MAX_BATCH_SIZE:
         raise UserError(f"batch_size={batch_size} should be from 1 to {_MAX_BATCH_SIZE}")
-    _check_threads(threads)
+    check_threads(threads)
     location = locate(model, precision, language_model=False, exact=exact)
     if location.kind in ("url", "saved_model"):
         workers = 1 if location.kind == "url" else batches_at_once(threads)
@@ -90,6 +92,7 @@ def load(
     return Translator(local_pipeline(trained, batch_size, threads=threads))
 
 
+@reopenable
 def load_generator(
     model: str | os.PathLike[str],
     *,
@@ -98,7 +101,7 @@ def load_generator(
     threads: int | None = None,
 ) -> Generator:
     """Opens a language model. The arguments are those of `load`, but `auto` is always float32."""
-    _check_threads(threads)
+    check_threads(threads)
     location = locate(model, precision, language_model=True)
     if location.kind in ("url", "saved_model"):
         return Generator(generation.ExportedEngine(_predict(location, timeout, threads)))
@@ -109,11 +112,6 @@ def load_generator(
     from t2t_keras.generation.decoding import Functions
 
     return Generator(Functions(trained).pipeline())
-
-
-def _check_threads(threads: int | None) -> None:
-    if threads is not None and not 1 <= threads <= _MAX_THREADS:
-        raise UserError(f"threads={threads} should be from 1 to {_MAX_THREADS}")
 
 
 def _text_engine(file: Path, threads: int | None) -> TextEngine:

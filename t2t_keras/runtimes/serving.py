@@ -7,7 +7,7 @@ import requests
 from urllib3.util import Retry
 
 from t2t_keras.backends.predict import OLD_EXPORT, Predict
-from t2t_keras.errors import UserError, one_line
+from t2t_keras.errors import ServerError, UserError, one_line
 
 _MODEL_URL = re.compile(r"https?://[^/]+/(.*/)?v1/models/[^/:]+(/(versions|labels)/[^/:]+)?")
 # Translating twice does no harm, so a POST may be repeated. Serving answers 503 when its queue
@@ -37,7 +37,7 @@ def serving_predict(url: str, timeout: float) -> Predict:
         try:
             response = session.post(f"{url}:predict", json=body, timeout=timeout)
         except requests.RequestException as error:
-            raise UserError(_unreachable(shown, error, timeout)) from None
+            raise ServerError(_unreachable(shown, error, timeout)) from None
         return _outputs(shown, response)
 
     return predict
@@ -61,4 +61,4 @@ def _outputs(url: str, response: requests.Response) -> dict[str, list[Any]]:
         return outputs
     cause = one_line(answer.get("error") or response.text)
     cause = OLD_EXPORT if "translate_with_rules" in cause and "not found" in cause else cause
-    raise UserError(f"{url} answered {response.status_code}: {cause}")
+    raise ServerError(f"{url} answered {response.status_code}: {cause}")

@@ -1,18 +1,34 @@
 """What counts as a text that a model may be given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from t2t_keras.errors import UserError
 
 MAX_LINE_BYTES = 1_000_000
 # For an export to check itself with. They are made up, so that no line of the user's corpus ships.
 SAMPLES = ("A dog runs.", "Two people are talking in the street.", "½ café 😀")
+_Item = TypeVar("_Item")
+
+
+def listed(items: Iterable[_Item], what: str) -> list[_Item]:
+    """Iterating over a dict or a DataFrame would give the names of its columns."""
+    if not _can_iterate(items) or isinstance(items, Mapping) or hasattr(items, "columns"):
+        raise UserError(
+            f"expected a list of {what}, not {type(items).__name__}; "
+            'of a table, give table["en"], or for pairs zip(table["en"], table["de"])'
+        )
+    return list(items)
+
+
+def _can_iterate(items: object) -> bool:
+    return isinstance(items, Iterable) or hasattr(items, "__getitem__")
 
 
 def check_texts(texts: Iterable[str], most_bytes: int | None = MAX_LINE_BYTES) -> list[str]:
     if isinstance(texts, str | bytes):
         raise UserError("expected a list of texts, not one text; write translate([text])")
-    texts = list(texts)
+    texts = listed(texts, "texts")
     for number, text in enumerate(texts, start=1):
         if not isinstance(text, str):
             raise UserError(f"text {number} is {text!r:.80}; give strings")

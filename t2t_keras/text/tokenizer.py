@@ -9,6 +9,7 @@ from typing import Self
 import sentencepiece
 
 from t2t_keras.errors import UserError, nearest
+from t2t_keras.text.languages import same_language
 from t2t_keras.text.patterns import compiled
 
 _MANY = 2000
@@ -101,6 +102,16 @@ class Tokenizer:
             guess = nearest(found[1], self.language_tags)
             raise UserError(f"{text[:60]!r}: the model has no such language tag; try {guess}")
         return found[1], text[found.end() :]
+
+    def tag_for(self, language: str | None) -> str:
+        """The language tag that asks for `language`, if the model has tags."""
+        if not (language and self.language_tags):
+            return ""
+        found = same_language(language, [tag.strip("<>") for tag in self.language_tags])
+        if len(found) != 1:
+            listed = " ".join(found or self.language_tags)
+            raise UserError(f"the model has no one tag for {language}; choose from {listed:.200}")
+        return f">>{found[0]}<<"
 
     def source_ids(self, ids: Sequence[int], tag: str = "") -> list[int]:
         """A sentence's ids as the encoder reads them. A language tag replaces the prefix."""

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from t2t_keras.backends.process import cores
+from t2t_keras.backends.process import check_threads, cores
+from t2t_keras.backends.startup import import_tensorflow
 from t2t_keras.config import TrainingConfig
 from t2t_keras.errors import UserError, check_choice, one_line
 
@@ -80,9 +81,14 @@ class Cluster:
 
 
 def connect(
-    strategy: str | tf.distribute.Strategy, tpu: str | None, training: TrainingConfig
+    strategy: str | tf.distribute.Strategy,
+    tpu: str | None,
+    training: TrainingConfig,
+    threads: int | None = None,
 ) -> Cluster:
     """`strategy` is one of STRATEGIES, or a strategy that the caller has made."""
+    check_threads(threads)
+    import_tensorflow(threads)
     if isinstance(strategy, tf.distribute.Strategy):
         return Cluster(strategy)
     check_choice("strategy", strategy, STRATEGIES)
@@ -93,7 +99,7 @@ def connect(
     if tpu or strategy == "tpu" or (strategy == "auto" and tf.config.list_physical_devices("TPU")):
         return Cluster(_tpu(tpu or "local"))
     if strategy == "auto" and not tf.config.get_visible_devices("GPU"):
-        return Cluster(tf.distribute.get_strategy(), _micro_batches_at_once(training))
+        return Cluster(tf.distribute.get_strategy(), _micro_batches_at_once(training, threads))
     gpus = tf.config.list_logical_devices("GPU")
     if strategy == "mirrored" or len(gpus) > 1:
         return Cluster(
@@ -102,12 +108,13 @@ def connect(
     return Cluster(tf.distribute.get_strategy())
 
 
-def _micro_batches_at_once(training: TrainingConfig) -> int:
+def _micro_batches_at_once(training: TrainingConfig, asked: int | None) -> int:
     """Gives each core a micro-batch of its own, if that is large enough and TensorFlow's threads
     are still open to choice. Sharing every small op between the cores is slower."""
-    threads, count = tf.config.threading, cores()
+    threads, count = tf.config.threading, asked or cores()
     tokens = min(training.batch_tokens, training.micro_batch_tokens)
-    if tokens < count * _LEAST_TOKENS_ON_A_CORE or threads.get_intra_op_parallelism_threads() > 1:
+    is_chosen = not asked and threads.get_intra_op_parallelism_threads() > 1
+    if tokens < count * _LEAST_TOKENS_ON_A_CORE or is_chosen:
         return 1
     try:
         threads.set_intra_op_parallelism_threads(1)

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.console import log
+from t2t_keras.data.archives import pipes_kept
 from t2t_keras.data.corpus import Pair
 from t2t_keras.data.store import Store
 from t2t_keras.errors import UserError
@@ -43,6 +44,7 @@ def train(
     strategy: str | tf.distribute.Strategy = "auto",
     tpu: str | None = None,
     init_from: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
 ) -> None:
     """Trains a model into `model_dir`. Called again, it goes on from the last checkpoint.
 
@@ -61,11 +63,12 @@ def train(
         strategy: auto, mirrored, multi_worker or tpu; or a `tf.distribute.Strategy`.
         tpu: The TPU's name, which is `local` on a TPU VM.
         init_from: A model directory to fine-tune: its network, weights and vocabulary.
+        threads: How many cores to use. Unset, all.
     """
     shortcuts = {"steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed}
     changes = {f"training.{name}": value for name, value in shortcuts.items() if value is not None}
     config = load_config(config, {**(overrides or {}), **changes})
-    cluster = connect(strategy, tpu, config.training)
+    cluster = connect(strategy, tpu, config.training, threads)
     if init_from:
         origin = ModelDirectory(init_from)
         config = inherited(config, origin)
@@ -80,7 +83,7 @@ def train(
     config = with_corpora(config, inputs)
     directory = ModelDirectory(model_dir)
     claim = guard.claimed(directory) if cluster.is_chief else contextlib.nullcontext()
-    with claim, cluster.failures_explained():
+    with claim, pipes_kept(), cluster.failures_explained():
         _run(directory, config, inputs, cluster)
 
 

@@ -1,48 +1,21 @@
 """What `t2t_keras.load` returns: the same methods, whatever runs the model."""
 
-import dataclasses
 import warnings
-from collections.abc import Callable, Iterable, Set
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import Any
 
+from t2t_keras.backends.reopening import Reopenable
 from t2t_keras.config.validation import validated
 from t2t_keras.data.glossaries import Terms, read_glossary
+from t2t_keras.data.memories import Translations, read_memory
 from t2t_keras.errors import CutTranslationWarning, LongSentenceWarning
 from t2t_keras.text.inputs import check_texts
-from t2t_keras.text.review import REASONS
+from t2t_keras.translation.answers import Answer, Engine, Reviewed, Translation
 from t2t_keras.translation.options import Request
+from t2t_keras.translation.recall import Recalling
 
 
-@dataclasses.dataclass(frozen=True)
-class Translation:
-    """A text's translation, and its length-penalised log-probability, summed over sentences."""
-
-    translation: str
-    score: float
-
-
-@dataclasses.dataclass(frozen=True)
-class Reviewed:
-    """A text's translation, and the reasons for a person to check it, if there are any."""
-
-    translation: str
-    reasons: tuple[str, ...]
-
-
-class Answer(NamedTuple):
-    ranked: list[Translation]  # Best first.
-    reasons: Set[str] = frozenset()  # To doubt the best.
-
-    def reviewed(self) -> Reviewed:
-        reasons = tuple(why for why in REASONS if why in self.reasons)
-        return Reviewed(self.ranked[0].translation, reasons)
-
-
-# What runs a model on checked input.
-Engine: TypeAlias = Callable[[list[str], Request], list[Answer]]
-
-
-class Translator:
+class Translator(Reopenable):
     """Translates text. Make one with `t2t_keras.load`."""
 
     def __init__(self, engine: Engine) -> None:
@@ -59,6 +32,8 @@ class Translator:
         protect: bool = True,
         format: str = "text",
         glossary: Terms = None,
+        memory: Translations = None,
+        target_lang: str | None = None,
     ) -> list[str]:
         """The best translation of each text.
 
@@ -71,6 +46,8 @@ class Translator:
             protect: Keep placeholders, addresses, code and what the model cannot read as they are.
             format: `text`, or `html` or `xml` to take each text as a fragment of that.
             glossary: Terms and their translations: a mapping, a file of two columns, or a Corpus.
+            memory: Your own translations, given likewise. An exact match needs no model.
+            target_lang: Chooses among a model's target languages, and among a memory's.
         """
         answers = self._answers(
             texts,
@@ -81,6 +58,8 @@ class Translator:
             protect=protect,
             format=format,
             glossary=glossary,
+            memory=memory,
+            target_lang=target_lang,
         )
         return [answer.ranked[0].translation for answer in answers]
 
@@ -99,11 +78,17 @@ class Translator:
         return [answer.reviewed() for answer in self._answers(texts, **options)]
 
     def _answers(
-        self, texts: Iterable[str], *, glossary: Terms = None, **options: Any
+        self,
+        texts: Iterable[str],
+        *,
+        glossary: Terms = None,
+        memory: Translations = None,
+        **options: Any,
     ) -> list[Answer]:
         texts = check_texts(texts)
         request = validated(Request, {**options, "glossary": read_glossary(glossary)})
-        answers = self._engine(texts, request)
+        known = read_memory(memory, request.target_lang)
+        answers = (Recalling(self._engine, known) if known else self._engine)(texts, request)
         for text, answer in zip(texts, answers, strict=True):
             _warn_of_limits(text, answer)
         return answers

@@ -13,7 +13,7 @@ from t2t_keras.text.patterns import SPAN
 from t2t_keras.text.sentences import edges, has_letter_or_digit
 from t2t_keras.text.stand_ins import STYLES, Style
 from t2t_keras.text.tokenizer import Side
-from t2t_keras.translation.api import Answer
+from t2t_keras.translation.answers import Answer
 from t2t_keras.translation.options import SearchOptions
 from t2t_keras.translation.plain import Translate
 

@@ -11,6 +11,7 @@ import numpy as np
 from t2t_keras.translation.options import SearchOptions
 
 BATCH_SIZE = 64
+_FEWEST_SHARED = 8  # Sentences in a batch, where smaller ones would give each worker its own.
 _Result = TypeVar("_Result")
 
 # (source ids [B, S], options) -> (target ids [B, N, T], scores [B, N])
@@ -47,10 +48,11 @@ class Searcher:
     def _batches(self, lengths: list[int], beam_size: int) -> Iterator[list[int]]:
         """Longest first, so that the workers run out of work together."""
         waiting, start = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True), 0
+        most = min(self.batch_size, max(_FEWEST_SHARED, -(-len(lengths) // self.workers)))
         while start < len(waiting):
             length = lengths[waiting[start]]
             room = rows_that_fit(self.batch_size, beam_size, length)
-            rows = max(1, min(self.batch_size, room, self.batch_tokens // (length * beam_size)))
+            rows = max(1, min(most, room, self.batch_tokens // (length * beam_size)))
             yield waiting[start : start + rows]
             start += rows
 

@@ -14,7 +14,7 @@ from t2t_keras.config import DecodingConfig
 from t2t_keras.errors import UserError
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.alignment import Aligner
-from t2t_keras.translation.api import Answer, Translation
+from t2t_keras.translation.answers import Answer, Translation
 from t2t_keras.translation.batches import BATCH_SIZE, Searcher, in_batches
 from t2t_keras.translation.options import Request, SearchOptions, check_is_fixed
 from t2t_keras.translation.pipeline import Pipeline
@@ -84,7 +84,7 @@ class ExportedEngine:
 
     def __call__(self, texts: list[str], request: Request) -> list[Answer]:
         options: dict[str, Any] = {name: -1 if value is None else value for name, value in request}
-        del options["glossary"]
+        del options["glossary"], options["target_lang"]
         options["length_penalty"] = float(options["length_penalty"])
         glossary = request.glossary
         has_rules = bool(glossary.terms) or not request.protect or request.format != "text"

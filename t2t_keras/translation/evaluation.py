@@ -12,6 +12,7 @@ from sacrebleu.significance import PairedTest
 
 from t2t_keras.data.corpus import Pairs, read_pairs
 from t2t_keras.errors import UserError
+from t2t_keras.text.inputs import check_texts
 from t2t_keras.translation.api import Translator
 
 
@@ -97,6 +98,7 @@ def _lines(
     def lines_of(system: Translator | Sequence[str]) -> list[str]:
         if isinstance(system, Translator):
             return system.translate([pairs[index][0] for index in kept], **options)
+        system = check_texts(system, most_bytes=None)
         if len(system) < len(pairs) or any(line.strip() for line in system[len(pairs) :]):
             raise UserError(
                 f"there are {len(system)} hypotheses for the {len(pairs)} pairs; "

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, get_arg
 from pydantic import Field, InstanceOf
 
 from t2t_keras.config import DecodingConfig
-from t2t_keras.config.schema import MAX_LENGTH, BeamSize, LengthPenalty, Section
+from t2t_keras.config.schema import MAX_LENGTH, BeamSize, LengthPenalty
+from t2t_keras.config.validation import Section
 from t2t_keras.errors import UserError
 from t2t_keras.text.glossary import Glossary
 
@@ -24,6 +25,7 @@ class Request(Section):
     protect: bool = True
     format: Format = "text"
     glossary: InstanceOf[Glossary] = Glossary()
+    target_lang: str | None = None
 
 
 class SearchOptions(NamedTuple):

@@ -2,22 +2,22 @@
 
 import dataclasses
 import functools
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from t2t_keras.config import DecodingConfig
-from t2t_keras.text import capitals, literals, markup, review, sentences
+from t2t_keras.text import capitals, review, sentences
 from t2t_keras.text.alphabet import Alphabet
 from t2t_keras.text.masked import Masked
 from t2t_keras.text.patterns import SPAN, TAG, TERM, contains
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation import tags
 from t2t_keras.translation.alignment import Aligner
-from t2t_keras.translation.api import Answer, Translation
+from t2t_keras.translation.answers import Answer, Translation
 from t2t_keras.translation.attempts import Attempts, Guarded, Outcome
 from t2t_keras.translation.batches import Searcher
 from t2t_keras.translation.options import Request, SearchOptions
+from t2t_keras.translation.parts import protected
 from t2t_keras.translation.plain import Plain
 from t2t_keras.translation.retrying import Retrying
 
@@ -45,19 +45,13 @@ class Pipeline:
     def __call__(self, texts: list[str], request: Request) -> list[Answer]:
         options = SearchOptions.of(request, self.decoding)
         tagged = list(map(self.tokenizer.untagged, texts))
-        masked = [self.protect(text, request) for _, text in tagged]
+        masked = [protected(text, request) for _, text in tagged]
         split = list(self.split(masked, request))
-        guarded = [self.guard(each.core, tagged[each.row][0], request) for each in split]
+        usual = self.tokenizer.tag_for(request.target_lang)
+        guarded = [self.guard(each.core, tagged[each.row][0] or usual, request) for each in split]
         outcomes = self.translate(guarded, options)
         restored = list(map(self.restore, split, guarded, outcomes))
         return self.join(split, restored)
-
-    def protect(self, text: str, request: Request) -> Masked:
-        """Keeps tags, placeholders, addresses and code aside."""
-        masked = Masked.of(text)
-        if request.protect or request.format != "text":
-            masked = markup.hidden(masked, request.format)
-        return literals.hidden(masked) if request.protect else masked
 
     def split(self, texts: list[Masked], request: Request) -> Iterator[_Sentence]:
         for row, masked in enumerate(texts):
@@ -119,20 +113,8 @@ class Pipeline:
         by_row: dict[int, list[Answer]] = {}
         for sentence, answer in zip(split, restored, strict=True):
             by_row.setdefault(sentence.row, []).append(answer)
-        return list(map(_joined, by_row.values()))
+        return list(map(Answer.joining, by_row.values()))
 
     @functools.cached_property
     def _alphabet(self) -> Alphabet:
         return Alphabet(self.tokenizer.source)
-
-
-def _joined(parts: Sequence[Answer]) -> Answer:
-    """The nth translation joins each sentence's nth best. A copied sentence has just the one."""
-    ranked = []
-    for rank in range(max(len(part.ranked) for part in parts)):
-        own = [part.ranked[min(rank, len(part.ranked) - 1)] for part in parts]
-        text, score = "".join(each.translation for each in own), sum(each.score for each in own)
-        if rank == 0 or -math.inf < score < 0:  # At 0 no model ran, and all ranks are alike.
-            ranked.append(Translation(text, score))
-    reasons = {why for part in parts for why in part.reasons}
-    return Answer(ranked, reasons)

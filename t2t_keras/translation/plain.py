@@ -10,7 +10,7 @@ from t2t_keras.text.cutting import cut
 from t2t_keras.text.patterns import MARKERS, rewritten
 from t2t_keras.text.sentences import has_letter_or_digit, normalize, spaced
 from t2t_keras.text.tokenizer import Tokenizer
-from t2t_keras.translation.api import Answer, Translation
+from t2t_keras.translation.answers import Answer, Translation
 from t2t_keras.translation.batches import Found, Searcher
 from t2t_keras.translation.options import SearchOptions
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from t2t_keras.text import review
 from t2t_keras.text.patterns import contains
 from t2t_keras.text.sentences import edges
-from t2t_keras.translation.api import Answer, Translation
+from t2t_keras.translation.answers import Answer, Translation
 from t2t_keras.translation.options import SearchOptions
 from t2t_keras.translation.plain import Translate
 

@@ -17,7 +17,7 @@ from t2t_keras.text.graph.faults import Fault, first_fault, range_fault, text_fa
 from t2t_keras.text.graph.patterns import chosen
 from t2t_keras.text.inputs import MAX_LINE_BYTES, SAMPLES
 from t2t_keras.text.review import REASONS
-from t2t_keras.translation.api import Translation
+from t2t_keras.translation.answers import Translation
 from t2t_keras.translation.calibration import shortlist_for
 from t2t_keras.translation.decoding import SOURCE_IDS, decoding_function, local_pipeline, up_to_end
 from t2t_keras.translation.graph.batches import search_in_batches

@@ -11,7 +11,7 @@ from t2t_keras.backends.process import cores
 from t2t_keras.config import DecodingConfig
 from t2t_keras.errors import UserError
 from t2t_keras.text import review
-from t2t_keras.translation.api import Answer, Translation
+from t2t_keras.translation.answers import Answer, Translation
 from t2t_keras.translation.batches import in_batches
 from t2t_keras.translation.options import Request, check_is_fixed
 

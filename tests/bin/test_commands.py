@@ -1,16 +1,21 @@
 """The commands as people run them. Most use the TFLite export, which starts in under a second."""
 
 import json
+import lzma
 import os
 import pty
 import resource
+import signal
 import subprocess
+import time
 
 import pytest
 
 import t2t_keras
 from tests.data.test_corpus import nested_entities
 from tests.support import PAIRS, SMALL_FLAGS, SOURCES, command, run, succeeds, write_pairs
+
+COMMANDS = ["train", "translate", "evaluate", "export", "generate", "attention", "plot"]
 
 
 @pytest.fixture
@@ -25,10 +30,7 @@ def assert_one_line(result, message):
     assert message in line
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["train", "translate", "evaluate", "export", "generate", "import_model", "attention", "plot"],
-)
+@pytest.mark.parametrize("name", [*COMMANDS, "import_model", "distill", "serve"])
 def test_help_needs_no_tensorflow(name, tmp_path):
     (tmp_path / "tensorflow.py").write_text("raise ImportError")
     assert "--model" in succeeds(command(name, "--help"), cwd=tmp_path)
@@ -36,16 +38,18 @@ def test_help_needs_no_tensorflow(name, tmp_path):
 
 def test_from_a_file_of_pairs_to_n_best_lists_with_nothing_else_on_either_stream(tmp_path):
     (tmp_path / "pairs.tsv").write_text("".join(f"{de}\t{en}\n" for en, de in PAIRS[:200]), "utf-8")
-    corpus = ["--corpus=pairs.tsv", "--source_column=2", "--target_column=1"]
+    corpus = ["--corpus=/dev/stdin", "--source_column=2", "--target_column=1"]
+    flags = [*SMALL_FLAGS, "--model_dir=m", *corpus, "--steps=3", "--threads=1"]
     trained = run(
-        command("train", *SMALL_FLAGS, "--model_dir=m", *corpus, "--steps=3"), cwd=tmp_path
+        command("train", *flags), input=(tmp_path / "pairs.tsv").read_text("utf-8"), cwd=tmp_path
     )
     assert (trained.returncode, trained.stdout) == (0, "")
     starts = [line.split()[0] for line in trained.stderr.splitlines()]
     assert starts == [
         "Learnt",
-        "pairs.tsv:",
+        "/dev/stdin:",
         "tokens",
+        *["read"] * 3,
         "Held",
         "Training:",
         *["step"] * 3,
@@ -114,6 +118,32 @@ def test_each_line_is_answered_while_the_input_stays_open(translate, translator,
     os.close(theirs)
 
 
+def test_a_compressed_output_and_a_very_long_line(translate, translator, tmp_path):
+    [expected] = translator.translate(SOURCES[:1])
+    line = f"{SOURCES[0]}{' ' * 3000}" * 8
+    result = run(translate("--output=out.xz"), input=line, cwd=tmp_path)
+    assert "characters: 50%" in result.stderr
+    written = lzma.decompress((tmp_path / "out.xz").read_bytes()).decode()
+    assert written == line.replace(SOURCES[0], expected) + "\n"
+
+
+def test_ctrl_c_is_quiet_from_the_start_and_keeps_an_old_output(translate, tmp_path):
+    (tmp_path / "pydantic.py").write_text("raise KeyboardInterrupt")
+    early = run(translate(), cwd=tmp_path)
+    assert (early.returncode, early.stderr) == (-signal.SIGINT, "")
+    (tmp_path / "out").write_text("kept")
+    with subprocess.Popen(translate(f"--output={tmp_path}/out"), stdin=subprocess.PIPE) as process:
+        process.stdin.write(b"A dog.\n")
+        process.stdin.flush()
+        while not any(path.stat().st_size for path in tmp_path.glob(".*.partial")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert (tmp_path / "out").read_text() == "kept"
+    assert not list(tmp_path.glob(".*.partial"))
+
+
 def test_it_ends_quietly_when_its_reader_goes_away(translate):
     result = run(
         ["bash", "-c", 'yes "A dog." | "$@" | head -n 1; exit ${PIPESTATUS[1]}', "-", *translate()]
@@ -128,6 +158,10 @@ def test_it_ends_quietly_when_its_reader_goes_away(translate):
         (["--input=kept", "--review=kept"], "both input and review"),
         (["--output=new", "--review=./new"], "both output and review"),
         (["--glossary=kept", "--output=kept"], "kept has 1 column"),
+        (["--memory=kept", "--output=new"], "kept has 1 column"),
+        (["--document=kept", "--output=new"], "kept is of no format"),
+        (["--document=a.md", "--n_best=2"], "--n_best does not go with --document"),
+        (["--output=new.zip"], "end its name in .gz"),
         (["--output=kept", "--review=no/folder"], "cannot write no/folder"),
         (["--output=kept", "--format=pdf"], "format='pdf'"),
         (["--input=latin", "--output=kept"], "latin, line 2: not UTF-8"),

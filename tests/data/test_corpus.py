@@ -209,7 +209,7 @@ def nested_entities():
             {},
             "line 2: .* may be a header.*--noheader",
         ),
-        ("a.csv", "Title;;\nid;en;de\n1;Dog;Hund\n", {}, "line 2: .* may be a header"),
+        ("a.csv", "Title;;\nnote;en;de\nhm;Dog;Hund\n", {}, "line 2: .* may be a header"),
         ("a.jsonl", '{"de": "x", "en_score": 0.1}', BY_NAME, "has no en"),
         ("a.tsv", "en\tde\n", {}, "a.tsv is empty"),
         ("a.tsv", "", {}, "a.tsv is empty"),

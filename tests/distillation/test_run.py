@@ -28,7 +28,7 @@ def test_a_student_learns_its_teachers_work_and_is_an_ordinary_model(tmp_path):
     assert "already trained" in again.stderr
 
     _, *rows = map(str.split, first.stdout.splitlines())
-    assert [row[:2] for row in rows] == [["Teacher", "1+3"], ["Student", "1+1"]]
+    assert [row[:2] for row in rows] == [["Teacher", "1+3"], ["Student", "1+2"]]
     shutil.rmtree(student / "distillation")
     pairs = list(zip(SOURCES, REFERENCES, strict=True))
     bleus = [t2t_keras.evaluate(t2t_keras.load(each), pairs).bleu for each in (teacher, student)]

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import t2t_keras
 from t2t_keras import UserError
@@ -48,6 +49,28 @@ def test_marian_with_the_defaults_of_transformers_has_the_same_logits(tmp_path):
     model, _ = peers.marian(tmp_path / "theirs", activation_function="gelu", scale_embedding=False)
     trained, rows = imported(tmp_path / "theirs", tmp_path / "ours"), [[5, 9, 0], [4, 0]]
     assert peers.largest_difference(model, trained, rows, rows) < 1e-4
+
+
+def test_a_stale_output_table_is_ignored_and_a_foreign_vocabulary_refused(marian, tmp_path):
+    folder, theirs = marian[0], tmp_path / "theirs"
+    shutil.copytree(folder / "theirs", theirs)
+    tensors = safetensors.numpy.load_file(theirs / "model.safetensors")
+    tensors["lm_head.weight"] = np.ones_like(tensors["model.shared.weight"])
+    safetensors.numpy.save_file(tensors, theirs / "model.safetensors")
+    t2t_keras.import_model(theirs, tmp_path / "ours")
+    assert same_weights(tmp_path / "ours", folder / "ours")
+    vocabulary = json.loads((theirs / "vocab.json").read_bytes())
+    other = {piece if piece[0] in "<>" else f"{piece}q": n for piece, n in vocabulary.items()}
+    (theirs / "vocab.json").write_text(json.dumps(other))
+    with pytest.raises(UserError, match=r"vocab\.json lacks \d+% of .* source\.spm"):
+        t2t_keras.import_model(theirs, tmp_path / "other")
+
+
+def test_target_lang_chooses_the_tag(marian):
+    tokenizer = marian[3].tokenizer
+    assert [tokenizer.tag_for(name) for name in ("fr", "fr-CA", None)] == [">>fra<<"] * 2 + [""]
+    with pytest.raises(UserError, match="no one tag for ja"):
+        tokenizer.tag_for("ja")
 
 
 def test_a_tag_holds_for_every_sentence_in_python_and_in_the_exports(marian, tmp_path):

@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -7,6 +8,7 @@ from t2t_keras import UserError, load_config
 from t2t_keras.data.batches import pad_pairs
 from t2t_keras.models.directory import build_model
 from t2t_keras.training.imitation import Imitation
+from t2t_keras.training.optimizer import Optimizer
 from tests.support import PAIRS, SMALL, VERSE, randomized, same_weights, stored_weights
 from tests.training.rig import STORE, TOKENIZER
 
@@ -31,6 +33,30 @@ def test_the_loss_and_its_gradient_are_the_cross_entropy_of_the_mixed_target(out
     weights = [weight.value for weight in objective.weights.values()]
     for own, other in zip(*(tape.gradient(loss, weights) for loss in (ours, stock)), strict=True):
         np.testing.assert_allclose(own, other, atol=1e-4)
+
+
+def test_with_few_rivals_the_softmax_runs_over_the_labels_and_the_teachers_likeliest():
+    config = load_config("demo", {**SMALL, "model.dropout": 0})
+    student, teacher = (randomized(build_model(config, TOKENIZER), seed) for seed in (0, 1))
+    for part in ("embedding", "encoder"):
+        getattr(teacher, part).set_weights(getattr(student, part).get_weights())
+    shard = pad_pairs(STORE[:1], TOKENIZER)
+    inputs = {name: getattr(shard, name) for name in ("source_ids", "source_mask", "target_ids")}
+    probs, labels = tf.nn.softmax(teacher(inputs)[0]).numpy(), shard.labels[0]
+    kept = np.argsort(-probs.max(axis=0) - np.isin(range(30), labels))[:12]
+    wanted = 0.5 * probs[:, kept] / probs[:, kept].sum(1, keepdims=True)
+    wanted += 0.5 * (labels[:, None] == kept)
+    stock = tf.nn.softmax_cross_entropy_with_logits(wanted, student(inputs)[0].numpy()[:, kept])
+    objective = Imitation(student, teacher, share=0.5, rivals=12)
+    ours = objective(tf.nest.map_structure(tf.constant, shard), tf.constant([1, 2]))
+    assert float(ours) == pytest.approx(float(tf.reduce_sum(stock)), rel=1e-5)
+
+
+def test_a_relative_rate_moves_each_weight_by_its_own_size():
+    config = load_config("demo", {"training.relative_rate": True}).training
+    weights = {str(size): keras.Variable(np.full(3, size, "float32")) for size in (4, 0)}
+    Optimizer(weights, config).apply([tf.ones(3)] * 2, tf.constant(0.1), tf.constant(1))
+    np.testing.assert_allclose([each[0] for each in weights.values()], [3.6, -0.001], rtol=1e-4)
 
 
 def test_only_the_decoder_moves_and_a_resumed_run_equals_an_unbroken_one(lm_dir, tmp_path):

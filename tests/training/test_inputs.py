@@ -3,8 +3,8 @@ import pytest
 
 import t2t_keras
 from t2t_keras import UserError, load_config
-from t2t_keras.models.directory import ModelDirectory, build_model
-from t2t_keras.models.weights import named_weights
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.training.narrowing import narrowed
 from t2t_keras.training.preparation.inputs import inherited
 from tests.support import PAIRS, SMALL_LM, VERSE, random_model_dir, same_weights, stored_weights
 
@@ -26,11 +26,12 @@ def test_fine_tuning_takes_the_network_and_search_but_not_the_run(model_dir):
 def test_a_shallower_decoder_starts_from_evenly_spaced_blocks(model_dir, tmp_path):
     origin = random_model_dir(tmp_path, model_dir, {"model.decoder_layers": 11})
     config = inherited(load_config("finetune", {"model.decoder_layers": 3}), origin)
-    model, before = build_model(config, origin.read_tokenizer()), stored_weights(tmp_path)
-    origin.hand_down(model)
-    for name, weight in named_weights(model).items():
+    before = stored_weights(tmp_path)
+    for name, weight in narrowed(origin.load().model, config.model, shards=()).items():
         was = name.replace("decoder/block_1/", "decoder/block_5/")
         assert np.array_equal(weight, before[was.replace("decoder/block_2/", "decoder/block_10/")])
+    with pytest.raises(UserError, match="decoder_heads=64"):
+        inherited(load_config("finetune", {"model.decoder_heads": 64}), origin)
     with pytest.raises(UserError, match="decoder_layers=12"):
         inherited(load_config("finetune", {"model.decoder_layers": 12}), origin)
 

@@ -9,6 +9,7 @@ from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.data.corpus import is_text
 from t2t_keras.errors import UserError
 from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.text.inputs import listed
 from t2t_keras.training.preparation.stored import Inputs
 
 
@@ -85,7 +86,7 @@ def _corpora(data: Any) -> list[Any]:
             f"{data!s:.80} is a path; write Corpus(source=..., target=...) or Corpus(text=...) "
             "around it, or put a text in a list"
         )
-    items: list[Any] = [data] if isinstance(data, Corpus) else list(data)
+    items: list[Any] = [data] if isinstance(data, Corpus) else listed(data, "pairs or texts")
     return items if items and all(isinstance(item, Corpus) for item in items) else [items]
 
 

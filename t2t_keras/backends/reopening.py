@@ -1,0 +1,43 @@
+"""Pickles a model as its path and its options, for `multiprocessing` and Spark."""
+
+import functools
+import inspect
+import os
+import secrets
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from t2t_keras.errors import UserError
+
+
+class Reopenable:
+    _opened_by: tuple[Any, ...] | None = None
+
+    def __reduce__(self) -> Any:
+        if self._opened_by is None:
+            raise UserError("only a model that was loaded from a path or a URL can be pickled")
+        return _reopened, self._opened_by
+
+
+_Arguments = ParamSpec("_Arguments")
+_Model = TypeVar("_Model", bound=Reopenable)
+
+
+def reopenable(load: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:
+    @functools.wraps(load)
+    def remembering(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Model:
+        model, given = (
+            load(*arguments, **options),
+            inspect.signature(load).bind(*arguments, **options).arguments,
+        )
+        path = os.fspath(given["model"])
+        given["model"] = path if "://" in path else os.path.abspath(path)
+        model._opened_by = remembering, tuple(given.items()), secrets.token_hex(8)
+        return model
+
+    return remembering
+
+
+@functools.lru_cache(2)  # A pool sends the model again with every task.
+def _reopened(load: Callable[..., Any], options: tuple[Any, ...], identity: str) -> Any:
+    return load(**dict(options))

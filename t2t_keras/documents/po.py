@@ -1,0 +1,113 @@
+"""gettext's PO and POT: the empty entries are filled, and marked fuzzy."""
+
+import gettext
+import re
+import warnings
+from typing import Any
+
+from translate.lang.data import get_language
+
+from t2t_keras.data.catalogues import messages, parse_po
+from t2t_keras.documents.segments import Segment, bare
+from t2t_keras.documents.source import Source, Writer
+from t2t_keras.text import literals
+from t2t_keras.text.masked import Masked
+
+_PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=\s*([^;]+)")
+# For each kind of format string, what a program reads in it, and the characters that begin that.
+_PERCENT = re.compile(r"%(?:\([^)]*\))?[-+ #'\d$.*]*[hlLqjzt]*.?", re.DOTALL), "%"
+_BRACES = re.compile(r"\{\{|\}\}|\{[^{}]*\}|[{}]"), "{}"
+
+
+def read(source: Source) -> Writer:
+    catalogue = parse_po(source.content, source.name)
+    empty = [x for x in catalogue.unit_iter() if x.source and not any(messages(x.target))]
+    header = catalogue.parseheader()
+    source.check_is_for_target(header.get("Language"))
+    changes = {"Content_Type": "text/plain; charset=UTF-8"}
+    if source.target_lang and not header.get("Language"):
+        changes["Language"] = source.target_lang.replace("-", "_")
+    if not (forms := _PLURAL_FORMS.search(header.get("Plural-Forms", ""))):
+        known = get_language(changes.get("Language") or header.get("Language") or "")
+        if known:
+            changes["Plural_Forms"] = f"nplurals={known[1]}; plural={known[2]};"
+            forms = _PLURAL_FORMS.search(changes["Plural_Forms"])
+    entries = [
+        (unit, [source.segment([text], unit.line_number) for text in _sources(unit, forms, source)])
+        for unit in empty
+    ]
+
+    def written() -> str:
+        for unit, segments in entries:
+            texts = [_message(each, unit, source) for each in segments]
+            unit.target = texts if unit.hasplural() else texts[0]
+            unit.markfuzzy()
+        catalogue.updateheader(add=True, **changes)
+        catalogue.encoding = "utf-8"
+        return bytes(catalogue).decode()
+
+    return written
+
+
+def _sources(unit: Any, forms: re.Match[str] | None, source: Source) -> list[str]:
+    """What each of the target's forms is translated from."""
+    if not unit.hasplural():
+        return messages(unit.source)
+    if not forms:
+        raise source.fault(
+            unit.line_number,
+            "this plural needs the language's rule; give a --target_lang such as de, "
+            "or write Plural-Forms in the header",
+        )
+    try:
+        chosen = list(map(gettext.c2py(forms[2].strip()), range(200)))
+    except (ValueError, ArithmeticError):
+        raise source.fault(1, "the header's Plural-Forms is no formula; correct it") from None
+    singular, plural = messages(unit.source)
+    # Where the form for 1 is also that for 21, it has to show the number.
+    has_number = (
+        literals.hidden(Masked.of(singular)).spans == literals.hidden(Masked.of(plural)).spans
+    )
+    is_singular = len(set(chosen)) > 1 and (has_number or chosen[1] not in chosen[2:])
+    return [singular if n == chosen[1] and is_singular else plural for n in range(int(forms[1]))]
+
+
+def _message(segment: Segment, unit: Any, source: Source) -> str:
+    """In a format string, a % or a brace of the model's own is doubled, and so stays text."""
+    original, text = bare(segment.pieces), bare(segment.translated)
+    for flag in re.findall(r"(?<![\w-])(?!no-)([\w-]+)-format", "".join(unit.typecomments)):
+        if not (kind := _kind(flag)):
+            continue
+        directives, special = kind
+        wanted = _live(directives, original)
+        if _live(directives, text) != wanted:
+            masked = literals.hidden(Masked.of(text))
+            doubled = re.sub(f"[{special}]", r"\g<0>\g<0>", masked.text)
+            text = masked._replace(text=doubled).filled()
+        if _live(directives, text) != wanted:
+            problem = "the translation would break the format string, so the source is copied"
+            warnings.warn(str(source.fault(segment.line, problem)), stacklevel=1)
+            return original
+    return text
+
+
+def _kind(flag: str) -> tuple[re.Pattern[str], str] | None:
+    if flag in ("python-brace", "csharp", "rust", "c++"):
+        return _BRACES
+    printf = (
+        "c",
+        "objc",
+        "python",
+        "php",
+        "perl",
+        "ruby",
+        "javascript",
+        "java-printf",
+        "go",
+        "lua",
+    )
+    return _PERCENT if flag in printf else None
+
+
+def _live(directives: re.Pattern[str], text: str) -> list[str]:
+    return sorted(each for each in directives.findall(text) if each not in ("%%", "{{", "}}"))

@@ -1,0 +1,119 @@
+"""`translate_document`, and the same steps for a document that is already in memory."""
+
+import importlib
+import os
+import warnings
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any
+
+from t2t_keras.console import counter
+from t2t_keras.data.archives import opened
+from t2t_keras.data.glossaries import read_glossary
+from t2t_keras.data.memories import read_memory
+from t2t_keras.documents.segments import Segment, bare
+from t2t_keras.documents.source import Source, Writer
+from t2t_keras.errors import UserError, extra_needed
+from t2t_keras.files.outputs import check_outputs, whole_file
+from t2t_keras.text.inputs import MAX_LINE_BYTES
+from t2t_keras.text.languages import standard_tag
+from t2t_keras.translation.api import Translator
+from t2t_keras.translation.doubts import Doubt
+
+FORMATS = {
+    **dict.fromkeys((".po", ".pot"), "po"),
+    **dict.fromkeys((".xlf", ".xliff"), "xliff"),
+    **dict.fromkeys((".srt", ".vtt"), "subtitles"),
+    **dict.fromkeys((".html", ".htm"), "html"),
+    **dict.fromkeys((".md", ".markdown"), "markdown"),
+    ".txt": "plain",
+}
+MAX_BYTES = 100_000_000
+_WINDOW = 512  # Segments that are sorted by length together, between two reports of progress.
+
+
+def translate_document(
+    translator: Translator,
+    document: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    target_lang: str | None = None,
+    encoding: str = "utf-8",
+    **options: Any,
+) -> list[Doubt]:
+    """Translates a file, keeps all that is not text, and returns the places to check.
+
+    Args:
+        translator: From `load`.
+        document: PO, XLIFF, SRT, WebVTT, HTML, Markdown or plain text, as its suffix says.
+        output: It appears whole or not at all, in UTF-8.
+        target_lang: Such as `de` or `pt-BR`. It sets the file's language and its plurals.
+        encoding: The document's. PO and XLIFF declare their own.
+        options: Those of `Translator.translate`, such as `glossary` and `memory`.
+    """
+    check_outputs({"document": os.fspath(document)}, {"output": os.fspath(output)})
+    read = Document.from_file(os.fspath(document), encoding, target_lang)
+    with whole_file(os.fspath(output)) as file, counter(len(read.segments), "segments") as show:
+        doubts = read.translate(translator, show, **options)
+        file.write(read.written())
+    return doubts
+
+
+class Document:
+    def __init__(self, name: str, content: bytes, encoding: str, target_lang: str | None) -> None:
+        suffix = PurePath(name).suffix.lower()
+        if suffix not in FORMATS:
+            raise UserError(
+                f"{name} is of no format that can be translated; give one of {' '.join(FORMATS)}"
+            )
+        with extra_needed("documents", name):
+            reader = importlib.import_module(f"{__package__}.{FORMATS[suffix]}")
+        self._target_lang = None if target_lang is None else standard_tag(target_lang)
+        source = Source(name, content, encoding, self._target_lang)
+        self._writer: Writer = reader.read(source)
+        self.segments = [each for each in source.segments if each.has_words]
+        for each in self.segments:
+            if len(each.text.encode()) > MAX_LINE_BYTES:
+                raise source.fault(each.line, f"a text is over {MAX_LINE_BYTES:,} bytes; split it")
+        if not self.segments:
+            warnings.warn(f"{name} has no text that is still to be translated", stacklevel=1)
+
+    @classmethod
+    def from_file(cls, path: str, encoding: str, target_lang: str | None) -> "Document":
+        with opened(path) as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise UserError(f"{path} is over the limit of {MAX_BYTES:,} bytes; split it")
+        return cls(path, content, encoding, target_lang)
+
+    def translate(
+        self, translator: Translator, show: Callable[[int], None], **options: Any
+    ) -> list[Doubt]:
+        """`show` is told how many segments are done."""
+        if "format" in options:
+            raise UserError("a document's suffix gives its format; leave out format")
+        options |= {
+            "glossary": read_glossary(options.get("glossary")),
+            "memory": read_memory(options.get("memory"), self._target_lang),
+            "target_lang": self._target_lang,
+        }
+        doubts, done = [], 0
+        for format in ("text", "xml"):
+            alike: dict[str, list[Segment]] = {}
+            for segment in (each for each in self.segments if each.format == format):
+                alike.setdefault(segment.text, []).append(segment)
+            texts = list(alike)
+            for window in (texts[at : at + _WINDOW] for at in range(0, len(texts), _WINDOW)):
+                found = translator.review(window, format=format, **options)
+                for text, reviewed in zip(window, found, strict=True):
+                    for each in alike[text]:
+                        is_sound = each.accept(reviewed.translation)
+                        if reasons := reviewed.reasons if is_sound else ("untranslated",):
+                            sides = (bare(x).strip() for x in (each.pieces, each.translated))
+                            doubts.append(Doubt(each.line, reasons, *sides))
+                    done += len(alike[text])
+                show(done)
+        return sorted(doubts, key=lambda doubt: doubt.line)
+
+    def written(self) -> bytes:
+        return self._writer().encode()

@@ -1,0 +1,45 @@
+"""What a format's reader is given."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from t2t_keras.data.lines import decode_text
+from t2t_keras.documents.segments import Piece, Segment
+from t2t_keras.errors import UserError
+
+Writer: TypeAlias = Callable[[], str]
+ANY_SPACE = r"[ \t\r\n\f]+"
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    name: str
+    content: bytes
+    encoding: str = "utf-8"
+    target_lang: str | None = None  # As BCP 47 writes it.
+    segments: list[Segment] = dataclasses.field(default_factory=list)
+
+    def text(self) -> str:
+        return decode_text(self.content, self.name, self.encoding)
+
+    def segment(self, pieces: Sequence[Piece], line: int, soft: str | None = None) -> Segment:
+        """Adds one to those that will be translated."""
+        self.segments.append(Segment(pieces, line, soft))
+        return self.segments[-1]
+
+    def fault(self, line: int, message: str) -> UserError:
+        return UserError(f"{self.name}, line {line}: {message}")
+
+    def check_is_for_target(self, declared: str | None) -> None:
+        """Refuses to fill up a file of one language with another."""
+        if declared and self.target_lang and language(declared) != language(self.target_lang):
+            raise UserError(
+                f"{self.name} is for {declared}, not {self.target_lang}; "
+                "check --target_lang, or start from a file without a language"
+            )
+
+
+def language(tag: str) -> str:
+    """Without its script and region."""
+    return tag.lower().replace("_", "-").replace("@", "-").partition("-")[0]

@@ -1,0 +1,179 @@
+"""SRT and WebVTT. Only lines of text are replaced: a library that writes the whole file again
+drops WebVTT's cue settings, voices, notes and styles."""
+
+import dataclasses
+import html
+import itertools
+import re
+from collections.abc import Container, Iterator
+
+from pysubs2.time import timestamp_to_ms
+
+from t2t_keras.documents.segments import Mark, Piece, bare, partners
+from t2t_keras.documents.sharing import shared_out
+from t2t_keras.documents.source import Source, Writer
+
+_TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)[.,](\d{1,3})"
+_TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?!\S)")
+_LIKE_TIMING = re.compile(r"\s*\d.*-->|\s*\d+:\d+:\d+[.,]\d+")
+# A tag, a positioning code, or the dash of a second speaker on the same line.
+_MARK = re.compile(r"(</?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}|(?<=[.!?…]) +[-–—] *)")
+_LEAD, _TRAIL = re.compile(r"(?:[\s♪♫–—]|-(?!\d)|>>|\.\.\.|…)*"), re.compile(r"[\s♪♫]*")
+_NEW_SPEAKER = re.compile(r"[-–—♪♫]|>>")
+_LABEL = re.compile(r"[\[(]|[A-Z][A-Z ]+:")
+_SENTENCE_END = re.compile(r"(?:[.!?…。！？][\"'”’»」]*|[\])]|--|—)$")
+_LONGEST_PAUSE, _MOST_CUES = 3000, 6  # In one sentence: milliseconds, and cues.
+
+
+@dataclasses.dataclass(frozen=True)
+class _Cue:
+    start: int
+    end: int
+    lines: list[int]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Line:
+    """`lead` and `trail` stay on this line: dashes, notes, and tags around whole lines."""
+
+    index: int
+    cue: _Cue
+    lead: list[Piece]
+    body: list[Piece]
+    trail: list[Piece]
+
+
+def read(source: Source) -> Writer:
+    texts, is_vtt = source.text().split("\n"), source.name.lower().endswith(".vtt")
+    if is_vtt and not source.text().lstrip().startswith("WEBVTT"):
+        raise source.fault(1, "a WebVTT file begins with WEBVTT; add that, or rename it to .srt")
+    lines = [line for cue in _cues(texts, is_vtt, source) for line in _lines(cue, texts, is_vtt)]
+    sentences = []
+    for group in _sentences(lines):
+        pieces = [piece for line in group for piece in (" ", *line.body)][1:]
+        sentences.append((group, source.segment(pieces, group[0].index + 1)))
+
+    def written() -> str:
+        new: list[str | None] = list(texts)
+        for group, segment in sentences:
+            if segment.is_changed:
+                for index, text in _rewritten(group, segment.translated, is_vtt):
+                    new[index] = text
+        return "\n".join(text for text in new if text is not None)
+
+    return written
+
+
+def _cues(texts: list[str], is_vtt: bool, source: Source) -> list[_Cue]:
+    cues: list[_Cue] = []
+    is_in_cue = False
+    for index, (text, following) in enumerate(itertools.pairwise([*texts, ""])):
+        if timing := _TIMING.match(text):
+            times = timing.groups("0")
+            cues.append(_Cue(timestamp_to_ms(times[:4]), timestamp_to_ms(times[4:]), []))
+            is_in_cue = True
+        elif _LIKE_TIMING.match(text) and (not is_vtt or "->" in text):
+            example = f"00:00:01{'.' if is_vtt else ','}000"
+            raise source.fault(index + 1, f"these are no times; write {example} --> {example}")
+        elif not text.strip():
+            is_in_cue = is_in_cue and not is_vtt
+        elif is_in_cue and not (text.strip().isdigit() and _LIKE_TIMING.match(following)):
+            cues[-1].lines.append(index)
+    if not cues and not is_vtt and any(map(str.strip, texts)):
+        raise source.fault(1, "there is no cue with its times; check that this is an SRT file")
+    return cues
+
+
+def _lines(cue: _Cue, texts: list[str], is_vtt: bool) -> Iterator[_Line]:
+    rows = [list(_pieces(texts[index], is_vtt)) for index in cue.lines]
+    pairs = partners(itertools.chain(*rows))
+    outer = {x for row in rows for x in _edge(row, _LEAD, {}) + _edge(row[::-1], _TRAIL, {})}
+    inner = {mark for mark, other in pairs.items() if other not in outer}
+    for index, row in zip(cue.lines, rows, strict=True):
+        lead = _edge(row, _LEAD, inner)
+        trail = _edge(row[len(lead) :][::-1], _TRAIL, inner)[::-1]
+        if body := row[len(lead) : len(row) - len(trail)]:
+            yield _Line(index, cue, lead, body, trail)
+
+
+def _pieces(text: str, is_vtt: bool) -> Iterator[Piece]:
+    """Whatever may be an edge is a piece of its own."""
+    for n, part in enumerate(_MARK.split(text)):
+        if n % 2 == 0:
+            part = html.unescape(part) if is_vtt else part
+            start = _LEAD.match(part).end()  # type: ignore[union-attr]
+            end = max(start, len(part.rstrip(" \t♪♫")))
+            yield from filter(None, (part[:start], part[start:end], part[end:]))
+        elif name := re.match(r"<(/?)([a-zA-Z]+)", part):
+            yield (
+                Mark(part, closes=name[2].lower()) if name[1] else Mark(part, opens=name[2].lower())
+            )
+        else:
+            yield Mark(part, "break" if part[0] == " " else "tag")
+
+
+def _edge(row: list[Piece], pattern: re.Pattern[str], inner: Container[Mark]) -> list[Piece]:
+    return list(
+        itertools.takewhile(
+            lambda x: pattern.fullmatch(x) if isinstance(x, str) else x not in inner, row
+        )
+    )
+
+
+def _sentences(lines: list[_Line]) -> Iterator[list[_Line]]:
+    group: list[_Line] = []
+    for line in lines:
+        if group and not _goes_on(group, line):
+            yield group
+            group = []
+        group.append(line)
+    yield from filter(None, [group])
+
+
+def _goes_on(group: list[_Line], line: _Line) -> bool:
+    last, before, text = group[-1], bare(group[-1].body), bare(line.body)
+    if line.cue is not last.cue:
+        is_timed = any(
+            isinstance(x, Mark) and x.content[1].isdigit() for x in last.body + line.body
+        )
+        is_full = len({id(each.cue) for each in group}) >= _MOST_CUES
+        if is_timed or is_full or line.cue.start - last.cue.end > _LONGEST_PAUSE:
+            return False
+    has_voice = any(isinstance(x, Mark) and x.opens == "v" for x in line.lead)
+    if has_voice or _NEW_SPEAKER.search(bare(line.lead)) or _LABEL.match(text):
+        return False
+    return not _SENTENCE_END.search(before) or (
+        before.endswith(("...", "…")) and text[:1].islower()
+    )
+
+
+def _rewritten(
+    group: list[_Line], translation: list[Piece], is_vtt: bool
+) -> Iterator[tuple[int, str | None]]:
+    """Each line's new text, or None if the translation has too few words to need it."""
+    cues = [list(lines) for _, lines in itertools.groupby(group, lambda line: id(line.cue))]
+    for lines, share in zip(cues, shared_out(translation, [_room(x) for x in cues]), strict=True):
+        bodies = shared_out(share or ["…"], [_room([x]) for x in lines], inside_pairs=True)
+        rows: list[list[Piece]] = []
+        for line, body in zip(lines, bodies, strict=True):
+            rows += [[]] * bool(body or not rows)
+            rows[-1] = [*rows[-1], *line.lead, *body, *line.trail]
+        for line, row in itertools.zip_longest(lines, rows):
+            yield line.index, _text(row, is_vtt) if row else None
+
+
+def _room(lines: list[_Line]) -> int:
+    return sum(len(x) if isinstance(x, str) else 1 for line in lines for x in (*line.body, " "))
+
+
+def _text(pieces: list[Piece], is_vtt: bool) -> str:
+    """SRT has no escapes, so what a player would take for a tag or a time gets a look-alike."""
+    parts = []
+    for is_text, alike in itertools.groupby(pieces, lambda piece: isinstance(piece, str)):
+        part = "".join(x if isinstance(x, str) else x.content for x in alike)
+        if is_text and is_vtt:
+            part = html.escape(part, quote=False)
+        elif is_text:
+            part = re.sub(r"<(?=/?[a-zA-Z])", "‹", part).replace("{\\", "{∖").replace("-->", "→")
+        parts.append(part.replace("\n", " "))
+    return "".join(parts)

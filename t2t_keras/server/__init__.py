@@ -1,0 +1,1 @@
+"""`serve`: LibreTranslate's API over HTTP, for any translators that `load` opens."""

@@ -1,0 +1,90 @@
+"""Decides at once whether a request is taken on, and reads its fields."""
+
+import asyncio
+import contextlib
+import dataclasses
+import json
+import secrets
+from collections.abc import AsyncIterator, Iterable
+from typing import Any
+from urllib.parse import parse_qsl
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import Message
+
+_SECONDS_FOR_A_BODY = 60
+_MOST_FIELDS = 10_000
+
+
+@dataclasses.dataclass
+class Admission:
+    max_bytes: int
+    max_requests: int
+    api_key: str | None
+    _taken: int = 0
+
+    @contextlib.asynccontextmanager
+    async def fields_of(self, request: Request) -> AsyncIterator[dict[str, Any]]:
+        """While inside, the request has one of the places."""
+        self._check_size(int(request.headers.get("content-length", 0)))
+        if self._taken >= self.max_requests:
+            raise HTTPException(429, "Slowdown: the queue is full", {"Retry-After": "1"})
+        self._taken += 1
+        counted = self._counted(request)
+        try:
+            fields = _by_name(request.query_params.multi_items()) | await self._body(counted)
+            key = str(fields.get("api_key", "")).encode(errors="replace")
+            if self.api_key and not secrets.compare_digest(key, self.api_key.encode()):
+                raise HTTPException(403, "Invalid API key")
+            yield fields
+        finally:
+            self._taken -= 1
+            await counted.close()
+
+    def _check_size(self, size: int) -> None:
+        if size > self.max_bytes:
+            raise HTTPException(
+                413, f"Invalid request: over {self.max_bytes:,} bytes; send it in parts"
+            )
+
+    def _counted(self, request: Request) -> Request:
+        """For a body that does not declare its length."""
+        size = 0
+
+        async def receive() -> Message:
+            nonlocal size
+            message = await request.receive()
+            size += len(message.get("body", b""))
+            self._check_size(size)
+            return message
+
+        return Request(request.scope, receive)
+
+    async def _body(self, request: Request) -> dict[str, Any]:
+        kind = request.headers.get("content-type", "").lower()
+        try:
+            async with asyncio.timeout(_SECONDS_FOR_A_BODY):
+                if kind.startswith("multipart/"):
+                    return _by_name(
+                        (await request.form(max_part_size=self.max_bytes)).multi_items()
+                    )
+                text = (await request.body()).decode("utf-8-sig")
+            if "json" in kind or text.startswith("{"):
+                return {**json.loads(text)}
+            # Starlette would read a form's unescaped letters as Latin-1.
+            return _by_name(parse_qsl(text, errors="strict", max_num_fields=_MOST_FIELDS))
+        except TimeoutError:
+            raise HTTPException(408, "Invalid request: the body took too long to arrive") from None
+        except (ValueError, TypeError, RecursionError):
+            raise HTTPException(
+                400, "Invalid request: give a JSON object or a form, in UTF-8"
+            ) from None
+
+
+def _by_name(items: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A field that is repeated becomes a list."""
+    lists: dict[str, list[Any]] = {}
+    for name, value in items:
+        lists.setdefault(name, []).append(value)
+    return {name: values if values[1:] else values[0] for name, values in lists.items()}

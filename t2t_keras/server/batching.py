@@ -1,0 +1,119 @@
+"""Lets concurrent requests share a translator's batches, each in its turn."""
+
+import collections
+import contextlib
+import dataclasses
+import threading
+import time
+from concurrent.futures import Future, InvalidStateError
+
+from t2t_keras.translation import parts
+from t2t_keras.translation.answers import Answer, Engine
+from t2t_keras.translation.options import Request
+
+# In characters. A request waits for the calls that are running, so those are kept short.
+_PART, _CALL = 400, 4000
+_CALLS_AT_ONCE = 2  # One's batches fill the cores while the other's last one ends.
+_GATHERING, _MOST_GATHERING = 0.002, 0.02  # Seconds: since the last arrival, and in all.
+
+
+@dataclasses.dataclass(eq=False)
+class _Job:
+    request: Request
+    texts: list[list[str]]  # Each in its parts.
+    future: Future[list[Answer]] = dataclasses.field(default_factory=Future)
+    answers: dict[int, Answer] = dataclasses.field(default_factory=dict)  # By part.
+    taken: int = 0
+
+    def __post_init__(self) -> None:
+        self.parts = [part for text in self.texts for part in text]
+        self.key = [value for name, value in self.request if name != "glossary"]
+
+    def finish_if_whole(self) -> None:
+        if len(self.answers) == len(self.parts):
+            found = map(self.answers.__getitem__, range(len(self.parts)))
+            with contextlib.suppress(InvalidStateError):  # It has failed, or its client has gone.
+                self.future.set_result(
+                    [parts.rejoined([next(found) for _ in text]) for text in self.texts]
+                )
+
+
+class Batching:
+    """An Engine for many threads at once. It takes no glossary."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._changed = engine, threading.Condition()
+        self._waiting: collections.deque[_Job] = collections.deque()
+        self._arrived, self._is_closed = 0.0, False
+        for _ in range(_CALLS_AT_ONCE):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def __call__(self, texts: list[str], request: Request) -> list[Answer]:
+        return self.submit(texts, request).result()
+
+    def submit(self, texts: list[str], request: Request) -> Future[list[Answer]]:
+        """Cancelling the future drops what is still to be done."""
+        job = _Job(request, [parts.in_parts(text, request, _PART) for text in texts])
+        job.finish_if_whole()
+        with self._changed:
+            self._waiting.append(job)
+            self._arrived = time.monotonic()
+            self._changed.notify()
+        return job.future
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify_all()
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._is_closed)
+                if self._is_closed:
+                    return
+            # Clients that were answered together come back together.
+            latest = time.monotonic() + _MOST_GATHERING
+            while (left := min(latest, self._arrived + _GATHERING) - time.monotonic()) > 0:
+                time.sleep(left)
+            with self._changed:
+                taken = self._take()
+                self._changed.notify()
+            if taken:
+                self._answer(taken)
+
+    def _take(self) -> list[tuple[_Job, int]]:
+        """A part of each job in turn, among those with the options of the one that is first."""
+        taken: list[tuple[_Job, int]] = []
+        others, size = [], 0
+        while self._waiting and size < _CALL:
+            job = self._waiting.popleft()
+            if job.future.done():
+                continue
+            if taken and job.key != taken[0][0].key:
+                others.append(job)
+                continue
+            taken.append((job, job.taken))
+            size, job.taken = size + len(job.parts[job.taken]) + 10, job.taken + 1
+            if job.taken < len(job.parts):
+                self._waiting.append(job)
+        self._waiting.extendleft(reversed(others))
+        return taken
+
+    def _answer(self, taken: list[tuple[_Job, int]]) -> None:
+        jobs = dict.fromkeys(job for job, _ in taken)
+        try:
+            answers = self._engine([job.parts[n] for job, n in taken], taken[0][0].request)
+        except Exception as error:
+            if len(jobs) == 1:
+                with contextlib.suppress(InvalidStateError):
+                    taken[0][0].future.set_exception(error)
+                return
+            for job in jobs:  # So that one's bad text fails no other.
+                self._answer([each for each in taken if each[0] is job])
+            return
+        with self._changed:
+            for (job, n), answer in zip(taken, answers, strict=True):
+                job.answers[n] = answer
+        for job in jobs:
+            job.finish_if_whole()

@@ -1,0 +1,196 @@
+"""The routes of LibreTranslate 1.9, with its shapes of replies and errors."""
+
+import asyncio
+import dataclasses
+import re
+import threading
+from collections.abc import Awaitable
+from importlib import resources
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Route
+
+from t2t_keras.documents.run import FORMATS, Document
+from t2t_keras.errors import ServerError, UserError
+from t2t_keras.server.admission import Admission
+from t2t_keras.server.downloads import Downloads
+from t2t_keras.server.languages import Directions
+from t2t_keras.text.inputs import check_texts
+from t2t_keras.translation import options
+from t2t_keras.translation.answers import Answer
+from t2t_keras.translation.api import Translator
+
+_MOST_ALTERNATIVES, _LEAST_BEAM = 10, 4
+_QUICKLY_SPLIT = 2000  # Characters. More are taken apart in a thread.
+_POLICY = (
+    "default-src 'none'; connect-src 'self'; script-src 'unsafe-inline'; style-src 'unsafe-inline'"
+)
+_Result = TypeVar("_Result")
+
+
+def application(directions: Directions, admission: Admission) -> Starlette:
+    api = _Api(directions, admission, Downloads())
+    page = resources.files(__package__).joinpath("page.html").read_bytes()
+
+    routes = [
+        Route("/", _constant(HTMLResponse, page, headers={"Content-Security-Policy": _POLICY})),
+        *(
+            Route(path, _constant(JSONResponse, body), methods=["GET", "POST"])
+            for path, body in api.facts()
+        ),
+        Route("/translate", api.translate, methods=["POST"]),
+        Route("/translate_file", api.translate_file, methods=["POST"]),
+        Route("/download_file/{key}", api.download_file),
+    ]
+    anywhere = Middleware(CORSMiddleware, ["*"], ["GET", "POST"], ["*"])
+    handlers = dict.fromkeys((HTTPException, UserError, ClientDisconnect, Exception), _error)
+    return Starlette(routes=routes, middleware=[anywhere], exception_handlers=handlers)
+
+
+def _constant(kind: type[Response], body: Any, **options: Any) -> Any:
+    async def reply(request: Request) -> Response:
+        return kind(body, **options)
+
+    return reply
+
+
+@dataclasses.dataclass(frozen=True)
+class _Api:
+    directions: Directions
+    admission: Admission
+    downloads: Downloads
+
+    def facts(self) -> list[tuple[str, Any]]:
+        """The replies that never change."""
+        names = {each["code"]: each["name"] for each in self.directions.listed}
+        first = zip(("source", "target"), next(iter(self.directions.engines)), strict=True)
+        settings = {
+            **dict.fromkeys(("apiKeys", "keyRequired"), bool(self.admission.api_key)),
+            **{"charLimit": -1, "frontendTimeout": 500, "suggestions": False},
+            **{"filesTranslation": True, "supportedFilesFormat": list(FORMATS)},
+            "language": {side: {"code": code, "name": names[code]} for side, code in first},
+        }
+        return [
+            ("/health", {"status": "ok"}),
+            ("/languages", self.directions.listed),
+            ("/frontend/settings", settings),
+        ]
+
+    async def translate(self, request: Request) -> Response:
+        async with self.admission.fields_of(request) as fields:
+            q = _required(fields, "q", str | list)
+            texts, pair = check_texts([q] if isinstance(q, str) else q), self._pair(fields)
+            more, submit = _alternatives(fields), self.directions.engines[pair].submit
+            if (format := fields.get("format") or "text") not in ("text", "html"):
+                raise UserError(f"{format!s:.40} format is not supported")
+            search: Any = (
+                {"n_best": more + 1, "beam_size": max(more + 1, _LEAST_BEAM)} if more else {}
+            )
+            asked = options.Request(format=format, target_lang=pair[1], **search)
+            is_long = sum(map(len, texts)) + len(texts) > _QUICKLY_SPLIT
+            future = (
+                await run_in_threadpool(submit, texts, asked) if is_long else submit(texts, asked)
+            )
+            answers = await _unless_client_leaves(request, asyncio.wrap_future(future))
+        reply: dict[str, list[Any]] = {"translatedText": [x.ranked[0].translation for x in answers]}
+        if fields["source"] == "auto":
+            reply["detectedLanguage"] = [{"confidence": 0.0, "language": pair[0]}] * len(texts)
+        if more:
+            reply["alternatives"] = list(map(_runners_up, answers))
+        if fields.get("review") in (True, "true"):
+            reply["review"] = [each.reviewed().reasons for each in answers]
+        return JSONResponse({k: v[0] for k, v in reply.items()} if isinstance(q, str) else reply)
+
+    async def translate_file(self, request: Request) -> Response:
+        async with self.admission.fields_of(request) as fields:
+            file, pair = _required(fields, "file", UploadFile), self._pair(fields)
+            name = re.sub(r"[^\w.\-]+", "_", re.split(r"[/\\]", file.filename or "")[-1])[-100:]
+            read = name, await file.read(), str(fields.get("encoding") or "utf-8"), pair[1]
+            has_left = threading.Event()
+
+            def stop_if_left(done: int) -> None:
+                if has_left.is_set():
+                    raise ClientDisconnect
+
+            def translated() -> tuple[list[Any], bytes]:
+                document = Document(*read)
+                doubts = document.translate(Translator(self.directions.engines[pair]), stop_if_left)
+                return doubts, document.written()
+
+            try:
+                doubts, content = await _unless_client_leaves(
+                    request, run_in_threadpool(translated)
+                )
+            finally:
+                has_left.set()
+        url = request.url_for("download_file", key=quote(self.downloads.add(name, content)))
+        reply: dict[str, Any] = {"translatedFileUrl": str(url)}
+        if fields.get("review") == "true":
+            reply["review"] = list(map(dataclasses.asdict, doubts))
+        return JSONResponse(reply)
+
+    async def download_file(self, request: Request) -> Response:
+        key = request.path_params["key"]
+        if (content := self.downloads.get(key)) is None:
+            raise HTTPException(404, "Invalid filename, or one that has expired")
+        headers = {
+            "Content-Disposition": f"attachment; filename*=UTF-8''{quote(key.partition('.')[2])}",
+            "X-Content-Type-Options": "nosniff",
+        }
+        return Response(content, headers=headers, media_type="application/octet-stream")
+
+    def _pair(self, fields: dict[str, Any]) -> tuple[str, str]:
+        return self.directions.chosen(*(_required(fields, x, str) for x in ("source", "target")))
+
+
+def _required(fields: dict[str, Any], name: str, kind: Any) -> Any:
+    if not fields.get(name):
+        raise UserError(f"Invalid request: missing {name} parameter")
+    if not isinstance(fields[name], kind):
+        raise UserError(f"Invalid request: {name} parameter is of the wrong type")
+    return fields[name]
+
+
+def _alternatives(fields: dict[str, Any]) -> int:
+    try:
+        count = max(0, int(fields.get("alternatives") or 0))
+    except (ValueError, TypeError, OverflowError):
+        raise UserError("Invalid request: alternatives parameter is not a number") from None
+    if count > _MOST_ALTERNATIVES:
+        raise UserError(f"Invalid request: alternatives parameter must be <= {_MOST_ALTERNATIVES}")
+    return count
+
+
+def _runners_up(answer: Answer) -> list[str]:
+    return list(dict.fromkeys(each.translation for each in answer.ranked))[1:]
+
+
+async def _unless_client_leaves(request: Request, work: Awaitable[_Result]) -> _Result:
+    """Once the body is read, the only message left to receive says that the client has gone."""
+    result, gone = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([result, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not result.done():
+            raise ClientDisconnect
+        return result.result()
+    finally:
+        result.cancel()
+        gone.cancel()
+
+
+async def _error(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    if not isinstance(error, UserError):
+        return JSONResponse({"error": "Cannot translate text"}, 500)
+    text = str(error).encode(errors="replace").decode()
+    return JSONResponse({"error": text}, 502 if isinstance(error, ServerError) else 400)

@@ -1,0 +1,103 @@
+"""`serve`."""
+
+import contextlib
+import ipaddress
+import os
+import signal
+import socket
+import threading
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from t2t_keras.console import log
+from t2t_keras.errors import UserError, extra_needed
+from t2t_keras.runtimes.loading import load
+from t2t_keras.server.batching import Batching
+from t2t_keras.text.languages import standard_tag
+from t2t_keras.translation.api import Translator
+
+with extra_needed("server", "serving"):
+    import python_multipart  # noqa: F401  Starlette would miss it only when a file arrives.
+    import uvicorn
+
+    from t2t_keras.server.admission import Admission
+    from t2t_keras.server.languages import Directions
+    from t2t_keras.server.routes import application
+
+
+def serve(
+    models: Mapping[tuple[str, str], Translator | str | os.PathLike[str]],
+    *,
+    host: str = "127.0.0.1",
+    port: int = 5000,
+    max_bytes: int = 2_000_000,
+    max_requests: int = 128,
+    **options: Any,
+) -> None:
+    """Answers as LibreTranslate does until SIGTERM or Ctrl-C, and then finishes its requests.
+
+    If the environment has T2T_API_KEY, each translation needs that as its `api_key`.
+
+    Args:
+        models: For each pair of codes, such as `("en", "de")`, a translator or what `load` takes.
+        host: The address to listen on. Only this machine can reach the default.
+        port: With 0, a free one.
+        max_bytes: A larger request gets 413.
+        max_requests: While this many are being answered, another gets 429.
+        options: Those of `load`.
+    """
+    if not models or min(max_bytes, max_requests) < 1:
+        raise UserError("give a model, and limits of at least 1")
+    for code in (code for pair in models for code in pair):
+        standard_tag(code)
+    admission = Admission(max_bytes, max_requests, os.environ.get("T2T_API_KEY"))
+    with contextlib.ExitStack() as held:
+        listener = held.enter_context(_bound(host, port))
+        engines = {}
+        for pair, model in models.items():
+            translator = model if isinstance(model, Translator) else load(model, **options)
+            translator.translate(["1 a"], target_lang=pair[1])  # Its faults show now.
+            engines[pair] = held.enter_context(contextlib.closing(Batching(translator._engine)))
+        app = application(Directions(engines), admission)
+        server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off"))
+        held.enter_context(_ended_by_sigterm(server))
+        listener.listen()
+        _announce(listener, admission)
+        server.run([listener])
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    """It does not listen yet, so a health check fails until the models are loaded."""
+    listener = socket.socket(
+        socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
+    )
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
+    except (OSError, OverflowError) as error:
+        listener.close()
+        cause = getattr(error, "strerror", error)
+        raise UserError(
+            f"cannot listen on {host}:{port}: {cause}; choose another --host or --port"
+        ) from None
+    return listener
+
+
+def _announce(listener: socket.socket, admission: Admission) -> None:
+    host, port = listener.getsockname()[:2]
+    if not admission.api_key and not ipaddress.ip_address(host).is_loopback:
+        log.warning("anyone who can reach this address can translate; set T2T_API_KEY")
+    log.info(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}")
+
+
+@contextlib.contextmanager
+def _ended_by_sigterm(server: uvicorn.Server) -> Iterator[None]:
+    """uvicorn raises the signal again when it has finished, which would kill the process."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, server.handle_exit)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

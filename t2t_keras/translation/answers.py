@@ -1,0 +1,49 @@
+"""What comes back for a text."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence, Set
+from typing import NamedTuple, TypeAlias
+
+from t2t_keras.text.review import REASONS
+from t2t_keras.translation.options import Request
+
+
+@dataclasses.dataclass(frozen=True)
+class Translation:
+    """A text's translation, and its length-penalised log-probability, summed over sentences."""
+
+    translation: str
+    score: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Reviewed:
+    """A text's translation, and the reasons for a person to check it, if there are any."""
+
+    translation: str
+    reasons: tuple[str, ...]
+
+
+class Answer(NamedTuple):
+    ranked: list[Translation]  # Best first.
+    reasons: Set[str] = frozenset()  # To doubt the best.
+
+    def reviewed(self) -> Reviewed:
+        reasons = tuple(why for why in REASONS if why in self.reasons)
+        return Reviewed(self.ranked[0].translation, reasons)
+
+    @classmethod
+    def joining(cls, parts: Sequence["Answer"]) -> "Answer":
+        """The nth translation joins each part's nth best. A copied part has just the one."""
+        ranked = []
+        for rank in range(max(len(part.ranked) for part in parts)):
+            own = [part.ranked[min(rank, len(part.ranked) - 1)] for part in parts]
+            text, score = "".join(x.translation for x in own), sum(x.score for x in own)
+            if rank == 0 or -math.inf < score < 0:  # At 0 no model ran, and all ranks are alike.
+                ranked.append(Translation(text, score))
+        return cls(ranked, {why for part in parts for why in part.reasons})
+
+
+# What runs a model on checked input.
+Engine: TypeAlias = Callable[[list[str], Request], list[Answer]]
