@@ -8,3 +8,4 @@ training:
   clip_norm: 1.0
   validate_every: 1000
   average_last: 2
+  original_share: 0.4

@@ -11,6 +11,7 @@ from t2t_keras.backends import startup as _startup
 from t2t_keras.errors import UserError
 
 if TYPE_CHECKING:
+    from t2t_keras.checking import check_parts
     from t2t_keras.config import Config, Corpus, load_config
     from t2t_keras.distillation.run import distill
     from t2t_keras.documents.run import translate_document
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from t2t_keras.runtimes.loading import load, load_generator
     from t2t_keras.server.run import serve
     from t2t_keras.training.run import train
-    from t2t_keras.translation.answers import Reviewed, Translation
+    from t2t_keras.translation.answers import PairScore, Reviewed, Translation
     from t2t_keras.translation.api import Translator
     from t2t_keras.translation.doubts import Doubt
     from t2t_keras.translation.evaluation import Comparison, Scores, compare, evaluate
@@ -35,6 +36,7 @@ __all__ = [
     "Corpus",
     "Doubt",
     "Generator",
+    "PairScore",
     "Reviewed",
     "Scores",
     "TextScores",
@@ -42,6 +44,7 @@ __all__ = [
     "Translator",
     "UserError",
     "attention_maps",
+    "check_parts",
     "compare",
     "distill",
     "evaluate",
@@ -60,7 +63,7 @@ __all__ = [
 _LAZY = {
     **dict.fromkeys(("Config", "Corpus", "load_config"), "config"),
     **dict.fromkeys(("Generator", "TextScores"), "generation.api"),
-    **dict.fromkeys(("Reviewed", "Translation"), "translation.answers"),
+    **dict.fromkeys(("PairScore", "Reviewed", "Translation"), "translation.answers"),
     **dict.fromkeys(("Comparison", "Scores", "compare", "evaluate"), "translation.evaluation"),
     **dict.fromkeys(("load", "load_generator"), "runtimes.loading"),
     "Doubt": "translation.doubts",
@@ -71,6 +74,7 @@ _LAZY = {
 _LAZY_WITH_TENSORFLOW = {
     "AttentionMaps": "pictures.attention_maps",
     "attention_maps": "pictures.attention_maps",
+    "check_parts": "checking",
     "distill": "distillation.run",
     "import_model": "pretrained.importing",
     "plot": "pictures.plots",

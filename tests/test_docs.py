@@ -11,7 +11,7 @@ import pytest
 from docs import config_reference
 from t2t_keras import Config
 from t2t_keras.config.validation import dotted_keys
-from tests.support import PAIRS, ROOT, VERSE, succeeds, write_pairs
+from tests.support import PAIRS, ROOT, SMALL_FLAGS, VERSE, succeeds, write_pairs
 
 PAGES = [ROOT / "README.md", ROOT / "BUILD.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -75,3 +75,25 @@ def test_every_flag_and_setting_that_a_page_names_exists():
         assert set(re.findall(r" --(?:no)?(\w+)", lines)) - flags == set(), page.name
         named = set(re.findall(r"`((?:training|decoding)\.\w+)[`=]", text))
         assert named - set(dotted_keys(Config)) == set(), page.name
+
+
+@pytest.mark.slow
+def test_the_examples_of_extending_and_of_steering_run(model_dir, tmp_path):
+    for name, pairs in {"train": PAIRS[100:], "test": PAIRS[:20], "more": PAIRS[20:60]}.items():
+        write_pairs(tmp_path, pairs, name)
+    (tmp_path / "more.en").unlink()
+    (tmp_path / "model").symlink_to(model_dir)
+    (tmp_path / "rotary.py").write_text(blocks("extending.md", "python")[0])
+    script = "".join(blocks("extending.md", "sh") + blocks("steering.md", "sh"))
+    script = script.replace("--config=tiny", f"--steps=30 {' '.join(SMALL_FLAGS)}")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    printed = succeeds(["bash", "-e", "-c", script], cwd=tmp_path, env={**os.environ, "PATH": path})
+    by_directory, by_export, typed, prefixed, *by_ensemble = printed.replace(
+        "exports/turned/1\n", ""
+    ).splitlines()
+    assert by_directory == by_export
+    assert (typed[:6], prefixed[:4], len(by_ensemble)) == ("Ein Hu", "Der ", 20)
+    assert len((tmp_path / "kept.tsv").read_text().splitlines()) >= 15
+    assert len((tmp_path / "more.en").read_text().splitlines()) == 40
+    assert (tmp_path / "forward/weights.npz").exists()
+    succeeds([sys.executable, "-c", blocks("steering.md", "python")[0]], cwd=tmp_path)

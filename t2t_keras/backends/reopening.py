@@ -32,6 +32,10 @@ def reopenable(load: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Mode
         )
         path = os.fspath(given["model"])
         given["model"] = path if "://" in path else os.path.abspath(path)
+        if "ensemble" in given:
+            others = given["ensemble"]
+            others = [others] if isinstance(others, str | os.PathLike) else others
+            given["ensemble"] = tuple(map(os.path.abspath, others))
         model._opened_by = remembering, tuple(given.items()), secrets.token_hex(8)
         return model
 

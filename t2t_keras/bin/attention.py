@@ -19,6 +19,7 @@ flags.DEFINE_string("kind", None, "In a picture: cross, encoder or decoder atten
 flags.DEFINE_integer(
     "layer", None, "In a picture: this layer's heads, not each layer's mean.", flag_values=FLAGS
 )
+command.define_plugin(FLAGS)
 
 
 def _attention() -> None:

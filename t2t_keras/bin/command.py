@@ -12,11 +12,12 @@ from typing import NoReturn
 
 from absl import flags
 
+from t2t_keras.backends.plugins import import_plugins
 from t2t_keras.backends.process import claim_process
 from t2t_keras.console import log
 from t2t_keras.errors import UserError, nearest, one_line
 
-_HOME = re.compile(r"^(--?(?!prompt=|translation=|source_prefix=)\w+=|--set=[\w.]+=)~/")
+_HOME = re.compile(r"^(--?(?!prompt=|translation=|\w+_prefix=)\w+=|--set=[\w.]+=)~/")
 
 
 def run(main: Callable[[], None], values: flags.FlagValues, usage: str | None) -> NoReturn:
@@ -30,6 +31,7 @@ def run(main: Callable[[], None], values: flags.FlagValues, usage: str | None) -
             print(usage, *(line for line in listed if line.startswith(" ")), sep="\n")
         else:
             _parse(values)
+            import_plugins(values.plugin if "plugin" in values else ())
             main()
         sys.stdout.flush()
     except UserError as error:
@@ -55,6 +57,10 @@ def require(values: flags.FlagValues, *names: str) -> None:
 
 def define_encoding(values: flags.FlagValues) -> None:
     flags.DEFINE_string("encoding", "utf-8", "The encoding of the files that are read.", values)
+
+
+def define_plugin(values: flags.FlagValues) -> None:
+    flags.DEFINE_multi_string("plugin", [], "A module that registers layers of your own.", values)
 
 
 def _parse(values: flags.FlagValues) -> None:

@@ -1,5 +1,7 @@
 """The flags that name a corpus, which training and evaluation share."""
 
+from collections.abc import Iterable
+
 from absl import flags
 
 from t2t_keras.bin import command
@@ -37,9 +39,11 @@ def define(values: flags.FlagValues) -> None:
     command.define_encoding(values)
 
 
-def corpus(values: flags.FlagValues, prefix: str = "") -> Corpus | None:
+def corpus(
+    values: flags.FlagValues, prefix: str = "", files: Iterable[str] = _FILES
+) -> Corpus | None:
     """The corpus of the flags that begin with `prefix`, if any of them is given."""
-    given = {name: values[prefix + name].value for name in _FILES}
+    given = {name: values[prefix + name].value for name in files}
     given |= {name: None if prefix else values[name].value for name in _TFDS}
     given = {name: value for name, value in given.items() if value}
     if not given:

@@ -22,6 +22,7 @@ flags.DEFINE_float("minutes", None, "About how long all of it may take.", flag_v
 flags.DEFINE_string("config", "student", "A preset, or a YAML file. tiny starts afresh.", FLAGS)
 flags.DEFINE_multi_string("set", [], "Change a setting: --set=model.decoder_layers=2.", FLAGS)
 command.define_encoding(FLAGS)
+command.define_plugin(FLAGS)
 
 
 def _distill() -> None:

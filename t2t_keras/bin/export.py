@@ -16,6 +16,7 @@ flags.DEFINE_string("model", None, "A model directory.", FLAGS)
 flags.DEFINE_string("output", None, "The folder to export into.", FLAGS)
 flags.DEFINE_string("format", "saved_model", "saved_model, tflite_text or tflite.", FLAGS)
 flags.DEFINE_string("precision", "float32", "Or bfloat16 for a SavedModel, int8 for TFLite.", FLAGS)
+model_flags.define_ensemble(FLAGS)
 model_flags.define_search(FLAGS)
 model_flags.define_max_tokens(FLAGS)
 model_flags.define_glossary(FLAGS)
@@ -26,6 +27,7 @@ flags.DEFINE_integer(
     "The longest text. Unset, a million, or 1,024 for tflite_text.",
     flag_values=FLAGS,
 )
+command.define_plugin(FLAGS)
 
 
 def _export() -> None:
@@ -40,6 +42,7 @@ def _export() -> None:
         max_bytes=FLAGS.max_bytes,
         max_tokens=FLAGS.max_tokens,
         exact=FLAGS.exact,
+        ensemble=FLAGS.ensemble,
         glossary=model_flags.glossary(FLAGS),
     )
     print(path)

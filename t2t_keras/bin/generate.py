@@ -14,23 +14,14 @@ FLAGS = flags.FlagValues()
 model_flags.define_model(FLAGS)
 flags.DEFINE_string("prompt", "", "The text to go on from. It may be empty.", FLAGS)
 model_flags.define_max_tokens(FLAGS)
-flags.DEFINE_float(
-    "temperature",
-    None,
-    "0 is greedy. Unset, it is 1 with --top_k, --top_p or --seed, and otherwise 0.",
-    flag_values=FLAGS,
+model_flags.define_sampling(
+    FLAGS, "0 is greedy. Unset, it is 1 with --top_k, --top_p or --seed, and otherwise 0."
 )
-flags.DEFINE_integer("top_k", None, "Draw from this many likeliest tokens.", flag_values=FLAGS)
-flags.DEFINE_float(
-    "top_p", None, "Draw from the likeliest tokens that add up to this.", flag_values=FLAGS
-)
-flags.DEFINE_integer("seed", None, "The same seed gives the same text.", flag_values=FLAGS)
 
 
 def _generate() -> None:
     command.require(FLAGS, "model")
-    names = ("max_tokens", "temperature", "top_k", "top_p", "seed")
-    options = {name: FLAGS[name].value for name in names}
+    options = {"max_tokens": FLAGS.max_tokens, **model_flags.sampling(FLAGS)}
     pieces = model_flags.load_generator(FLAGS).stream(FLAGS.prompt, **options)
     # A person sees the prompt and a last line break too. A pipe gets only the model's text.
     before, after = (FLAGS.prompt, "\n") if sys.stdout.isatty() else ("", "")

@@ -1,6 +1,7 @@
-"""Reads a Marian (OPUS-MT), T5 or Flan-T5 model into a model directory.
+"""Reads a Marian (OPUS-MT), T5, Flan-T5 or GPT-2 model into a model directory.
 
 t2t-import --pretrained=Helsinki-NLP/opus-mt-en-de --model_dir=opus
+t2t-import --pretrained=openai-community/gpt2 --model_dir=gpt2
 t2t-import --pretrained=google-t5/t5-small --model_dir=t5 \\
   --source_prefix="translate English to German: "
 """

@@ -27,6 +27,7 @@ class Files(NamedTuple):
     output: str | None  # And for standard output.
     review: str | None
     encoding: str
+    is_prefixed: bool = False  # Whether a tab parts each line from its target prefix.
 
 
 def translate_lines(
@@ -36,11 +37,11 @@ def translate_lines(
 
     A file's faults, the model's and the options' are all found before the output is touched.
     """
-    source, output, review, encoding = files
+    source, output, review, encoding, is_prefixed = files
     is_stream = not source or Path(source).is_fifo() or Path(source).is_char_device()
     total = None if is_stream else sum(1 for _ in read_lines(str(source), encoding))
     translator, options["n_best"] = load(), 1 if n_best is None else n_best
-    translator._answers([""], **options)
+    translator._answers([""], **options | {"target_prefix": ""})
 
     lines = read_lines(source, encoding) if source else _standard_input(encoding)
     typed_or_shown = (source is None and os.isatty(0)) or (output is None and os.isatty(1))
@@ -51,7 +52,8 @@ def translate_lines(
         counter(total, "lines", has_bar=not typed_or_shown) as show,
     ):
         for window in _windows(lines):
-            for text, answer in zip(window, _answers(translator, window, options), strict=True):
+            answers = (_completed if is_prefixed else _answers)(translator, window, options)
+            for text, answer in zip(window, answers, strict=True):
                 done, reviewed = done + 1, answer.reviewed()
                 records = json.dumps(
                     list(map(dataclasses.asdict, answer.ranked)), ensure_ascii=False
@@ -67,7 +69,16 @@ def translate_lines(
         log.info(tally.summary(done, "lines", review))
 
 
+def _completed(translator: Translator, lines: list[str], options: dict[str, Any]) -> list[Answer]:
+    parted = [line.partition("\t") for line in lines]
+    options = options | {"target_prefix": [prefix for _, _, prefix in parted]}
+    return translator._answers([text for text, _, _ in parted], **options)
+
+
 def _answers(translator: Translator, texts: list[str], options: dict[str, Any]) -> list[Answer]:
+    if options.get("target_prefix"):  # It takes a line whole.
+        return translator._answers(texts, **options)
+
     def of_long(text: str) -> Answer:
         rules = {name: options[name] for name in ("split_sentences", "protect", "format")}
         pieces, answers = parts.in_parts(text, Request(**rules), _LONG_LINE), []

@@ -28,9 +28,13 @@ flags.DEFINE_integer("seed", None, "The seed of everything random.", flag_values
 flags.DEFINE_multi_string("set", [], "Change a setting: --set=model.dropout=0.2.", FLAGS)
 flags.DEFINE_string("tokenizer_from", None, "A model directory whose vocabulary to use.", FLAGS)
 flags.DEFINE_string("init_from", None, "A model directory to fine-tune.", FLAGS)
+flags.DEFINE_multi_string("general_text", [], "Source text for fine-tuning to stay good at.", FLAGS)
+flags.DEFINE_multi_string("general_source", [], "Sentences to score before and after it.", FLAGS)
+flags.DEFINE_multi_string("general_target", [], "The translations of --general_source.", FLAGS)
 flags.DEFINE_integer("threads", None, "How many cores to use. Unset, all.", flag_values=FLAGS)
 flags.DEFINE_string("strategy", "auto", "auto, mirrored, multi_worker or tpu.", FLAGS)
 flags.DEFINE_string("tpu", None, "The TPU's name, which is `local` on a TPU VM.", FLAGS)
+command.define_plugin(FLAGS)
 
 
 def _train() -> None:
@@ -55,6 +59,8 @@ def _train() -> None:
         tpu=FLAGS.tpu,
         init_from=FLAGS.init_from,
         threads=FLAGS.threads,
+        general_text=corpus_flags.corpus(FLAGS, "general_", ["text"]),
+        general_valid=corpus_flags.corpus(FLAGS, "general_", ["source", "target"]),
     )
 
 

@@ -12,12 +12,14 @@ from absl import flags
 from t2t_keras.bin import command, model_flags
 from t2t_keras.bin.streaming import Files, translate_lines
 from t2t_keras.config import Corpus
+from t2t_keras.config.validation import validated
 from t2t_keras.console import counter, log
 from t2t_keras.data.memories import read_memory
 from t2t_keras.documents.run import FORMATS, Document
 from t2t_keras.errors import UserError
 from t2t_keras.files.outputs import check_outputs, whole_file
 from t2t_keras.translation.doubts import Tally, as_json_line
+from t2t_keras.translation.options import Drawing
 
 FLAGS = flags.FlagValues()
 model_flags.define(FLAGS)
@@ -30,13 +32,17 @@ flags.DEFINE_integer(
 flags.DEFINE_string("review", None, "A file for the lines to check, and why, as JSON.", FLAGS)
 flags.DEFINE_string("memory", None, "Your own translations, which answer exact matches.", FLAGS)
 flags.DEFINE_string("target_lang", None, "The language to write, such as de or pt-BR.", FLAGS)
+flags.DEFINE_string("target_prefix", "", "What every translation must start with.", FLAGS)
+flags.DEFINE_bool("prefixed", False, "A tab parts each line from its own target prefix.", FLAGS)
+flags.DEFINE_bool("sample", False, "Draw each token at random, in place of searching.", FLAGS)
+model_flags.define_sampling(FLAGS, "Below 1 favours likely tokens. Unset, 1.")
 command.define_encoding(FLAGS)
 
 
 def _translate() -> None:
     command.require(FLAGS, "model")
     source, output = (None if name == "-" else name for name in (FLAGS.input, FLAGS.output))
-    options = model_flags.options(FLAGS)
+    options = model_flags.options(FLAGS) | _steering()
     read = {
         "input": FLAGS.document or source or 0,
         "glossary": FLAGS.glossary,
@@ -46,8 +52,8 @@ def _translate() -> None:
     given = FLAGS.memory and Corpus(path=FLAGS.memory, encoding=FLAGS.encoding)
     options["memory"] = memory = read_memory(given or None, FLAGS.target_lang)
     if FLAGS.document is None:
-        files = Files(source, output, FLAGS.review, FLAGS.encoding)
-        options["target_lang"] = FLAGS.target_lang
+        files = Files(source, output, FLAGS.review, FLAGS.encoding, FLAGS.prefixed)
+        options |= {"target_lang": FLAGS.target_lang, "target_prefix": FLAGS.target_prefix}
         translate_lines(lambda: model_flags.load(FLAGS), files, FLAGS.n_best, **options)
     else:
         _translate_document(output, options)
@@ -55,8 +61,19 @@ def _translate() -> None:
         log.info(f"{FLAGS.memory} answered {memory.matches:,} exact match(es)")
 
 
+def _steering() -> dict[str, Any]:
+    """The options of sampling. All lines share one seed."""
+    if FLAGS.prefixed and FLAGS.target_prefix:
+        raise UserError("give either --prefixed or --target_prefix")
+    given = {name: x for name, x in model_flags.sampling(FLAGS).items() if x is not None}
+    drawing = dict(validated(Drawing, given)) if FLAGS.sample or given else {}
+    if FLAGS.precision == "auto" and (drawing or FLAGS.prefixed or FLAGS.target_prefix):
+        FLAGS.precision = model_flags.without_conversion(FLAGS.model)
+    return drawing
+
+
 def _translate_document(output: str | None, options: dict[str, Any]) -> None:
-    for name in ("input", "format", "n_best"):
+    for name in ("input", "format", "n_best", "target_prefix", "prefixed"):
         if FLAGS[name].present:
             raise UserError(f"--{name} does not go with --document; leave it out")
     del options["format"]

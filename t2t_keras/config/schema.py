@@ -1,15 +1,17 @@
 """Every setting, with its type, range and default. The defaults are the paper's base model."""
 
 import os
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, WrapValidator, model_validator
 
 from t2t_keras.config.validation import Section
 
 MAX_BEAM_SIZE = 64
 MAX_LENGTH = 16_384
 MAX_LENGTH_PENALTY = 5
+OWN_NAME = r"^\w+(\.\w+)+$"  # Of a class that a user registers. Ours have no dot.
 
 
 def _not_a_switch(value: Any) -> Any:
@@ -26,6 +28,11 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _or_own_name(value: Any, check: Any) -> Any:
+    return value if isinstance(value, str) and re.match(OWN_NAME, value) else check(value)
+
+
+_OrOwn = WrapValidator(_or_own_name)
 _Number = BeforeValidator(_not_a_switch)
 Count = Annotated[int, Field(ge=1), _Number]
 Positive = Annotated[float, Field(gt=0), _Number]
@@ -65,11 +72,16 @@ class ModelConfig(Section):
     max_length: Annotated[int, Field(ge=8, le=MAX_LENGTH)] = 256
     """Most tokens in a sentence, or a language model's window. Longer sentences are left out of
     training and translated in pieces."""
-    attention: Literal["scaled_dot_product", "additive", "dot_product"] = "scaled_dot_product"
-    """A query's score for a key: `q·k/√d_k`, `vᵀ·tanh(q + k)`, or T5's `q·k`."""
+    attention: Annotated[Literal["scaled_dot_product", "additive", "dot_product"], _OrOwn] = (
+        "scaled_dot_product"
+    )
+    """A query's score for a key: `q·k/√d_k`, `vᵀ·tanh(q + k)`, or T5's `q·k`. This,
+    `positions` and `norm_kind` may also name [a class of your own](extending.md)."""
     attention_radius: Count | None = None
     """Restricts self-attention to this many neighbours a side, at a cost linear in the length."""
-    positions: Literal["sinusoids", "learned", "sinusoid_halves", "relative"] = "sinusoids"
+    positions: Annotated[Literal["sinusoids", "learned", "sinusoid_halves", "relative"], _OrOwn] = (
+        "sinusoids"
+    )
     """Learned positions end at `max_length`. The last two are Marian's and T5's."""
     relative_buckets: Annotated[int, Field(ge=4)] = 32
     """With relative positions, how many biases each head learns."""
@@ -79,7 +91,9 @@ class ModelConfig(Section):
     """Inside the feed-forward network. `gelu_tanh` is GPT's approximation of GELU."""
     gated: bool = False
     """Multiply the feed-forward network's hidden units by a second projection, as Flan-T5 does."""
-    norm_kind: Literal["layer", "rms"] = "layer"
+    feed_forward: Annotated[str, Field(pattern=OWN_NAME)] | None = None
+    """The name of a class of your own, to take the feed-forward network's place."""
+    norm_kind: Annotated[Literal["layer", "rms"], _OrOwn] = "layer"
     """Layer normalisation, or T5's, which has no mean and no bias."""
     norm_epsilon: Positive = 1e-6
     """Normalisation's guard against division by zero."""
@@ -220,6 +234,9 @@ class TrainingConfig(Section):
     imitation: Annotated[float, Field(ge=0, le=1), _Number] = 0.0
     """With `--init_from`, train the decoder alone, and take this share of each target from the
     original's probabilities. That replaces label smoothing and the consistency loss."""
+    original_share: Fraction = 0.0
+    """With `--init_from`, the result is an average with the original's weights, which have this
+    share. That keeps more of what the original knew."""
     schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
     """After warm-up the rate falls as `step^-0.5`, as in the paper, or straight to 0 at the end."""
     learning_rate: Positive | None = None

@@ -19,7 +19,7 @@ else:
 class _Explaining(ModelMetaclass):
     """A section that is made by calling its class words its faults as `validated` does."""
 
-    def __call__(cls, *arguments: Any, **settings: Any) -> Any:
+    def __call__(cls: Any, *arguments: Any, **settings: Any) -> Any:
         if arguments:
             raise UserError(f"{cls.__name__} takes named settings, as in Corpus(path=...)")
         try:

@@ -139,7 +139,7 @@ def is_text(corpus: Pairs | Sequence[str]) -> bool:
     return bool(corpus) and all(isinstance(item, str) for item in corpus)
 
 
-def fingerprint(corpus: Pairs) -> str:
+def fingerprint(corpus: Pairs | Sequence[str]) -> str:
     """A digest that changes with the content of `corpus`, but not when its files move."""
     if not isinstance(corpus, Corpus):
         items = corpus if is_text(corpus) else list(_checked(corpus))
@@ -158,7 +158,7 @@ def _files(corpus: Corpus) -> tuple[str, ...]:
     return (*corpus.source, *corpus.target, *corpus.path, *corpus.text)
 
 
-def _checked(pairs: Sequence[Pair]) -> Iterator[Pair]:
+def _checked(pairs: Sequence[object]) -> Iterator[Pair]:
     for number, pair in enumerate(listed(pairs, "pairs"), start=1):
         match pair:
             case (str(source), str(target)) if not _SURROGATE.search(source + target):

@@ -36,7 +36,7 @@ def report(encoded: EncodedCorpus, lengths: Ids) -> None:
     if encoded.unspellable:
         log.warning(
             f"{encoded.unspellable:,} targets in {name} have characters that this vocabulary "
-            "lacks, so the model can never write them; if they matter, start from another model"
+            "lacks, so the model cannot learn them; --init_from adds any that occurs five times"
         )
     if encoded.leaked:
         log.warning(

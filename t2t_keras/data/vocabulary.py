@@ -9,7 +9,8 @@ import sentencepiece
 
 from t2t_keras.config import TokenizerConfig
 from t2t_keras.text.pieces import parse_model
-from t2t_keras.text.tokenizer import WORD_MARK, Side, Tokenizer
+from t2t_keras.text.sides import WORD_MARK, Side
+from t2t_keras.text.tokenizer import Tokenizer
 
 _PAD, _UNKNOWN, _START, _END = range(4)
 _RESERVED = 4 + 256  # The markers above, and the bytes.

@@ -7,24 +7,24 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from t2t_keras.config import Config, Corpus, load_config
+from t2t_keras.config.parts import own_parts
 from t2t_keras.console import log
 from t2t_keras.data.archives import pipes_kept
-from t2t_keras.data.corpus import Pair, fingerprint, name_of, read_pairs
-from t2t_keras.data.lines import read_lines
+from t2t_keras.data.corpus import Pair, read_pairs
 from t2t_keras.distillation import vocabulary
 from t2t_keras.distillation.comparison import Comparison
-from t2t_keras.distillation.teaching import Teaching, sentences_of
 from t2t_keras.errors import UserError
 from t2t_keras.files import storage
 from t2t_keras.files.arrays import write_arrays
-from t2t_keras.files.formats import CONFIG, DISTILLATION, WEIGHTS, model_digest
+from t2t_keras.files.formats import CONFIG, DISTILLATION, WEIGHTS
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.runtimes.loading import load
-from t2t_keras.text.inputs import check_texts, listed
+from t2t_keras.text.inputs import listed
 from t2t_keras.training import guard
 from t2t_keras.training.preparation.inputs import inherited
 from t2t_keras.training.preparation.pairs import read_valid_pairs, validation_pairs
 from t2t_keras.training.run import train
+from t2t_keras.training.teaching import Teaching, checked_text, sentences_in
 
 _OF_A_DESCENDANT = {"decoder_layers", "decoder_heads", "decoder_d_ff", "dropout", "max_length"}
 _TEACHING_SHARE = 0.3  # Of the minutes, at most.
@@ -92,7 +92,8 @@ def _checked(config: Config, teacher: ModelDirectory, is_descendant: bool) -> Co
         "decoder_heads": math.ceil(decoder.heads / 2),
         "decoder_d_ff": math.ceil(decoder.d_ff / 2),
     }
-    unset = sizes.keys() - config.model.model_fields_set
+    wanted = {"decoder_layers"} if own_parts(network) else sizes.keys()
+    unset = wanted - config.model.model_fields_set
     config = load_config(config, {f"model.{name}": sizes[name] for name in unset})
     inherited(config, teacher)
     return config
@@ -101,19 +102,12 @@ def _checked(config: Config, teacher: ModelDirectory, is_descendant: bool) -> Co
 def _taught(
     teacher: ModelDirectory, student: ModelDirectory, config: Config, text: Any, seconds: float
 ) -> Teaching:
-    if isinstance(text, str | os.PathLike) or (isinstance(text, Corpus) and not text.text):
-        raise UserError("give the text as Corpus(text=...), or as a list of lines")
+    text = checked_text(text)
     if not student.has(DISTILLATION) and guard.started_with(student):
         raise UserError(f"{student.path} holds no distilling to resume; choose another --model_dir")
-    text = text if isinstance(text, Corpus) else check_texts(text)
-    digest = f"{model_digest(teacher.path)} {fingerprint(text)}"
-    teaching = Teaching(ModelDirectory(student / DISTILLATION), digest)
+    teaching = Teaching.of(teacher, text, ModelDirectory(student / DISTILLATION))
     if not teaching.progress.is_finished:
-        lines, name = text, "the text"
-        if isinstance(text, Corpus):
-            lines = (line for path in text.text for line in read_lines(path, text.encoding))
-            name = name_of(text)
-        texts = sentences_of(lines, teacher.read_tokenizer(), name)
+        texts = sentences_in(text, teacher.read_tokenizer())
         student.write_config(config)  # It marks the folder as a run's.
         # One that imitates learns from the probabilities, so twice the text beats a better search.
         beam = 1 if config.training.imitation else None

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping, Set
 from t2t_keras.data.corpus import Pair
 from t2t_keras.files.arrays import Arrays
 from t2t_keras.text import pieces
+from t2t_keras.text.sides import Side
 from t2t_keras.text.stand_ins import STYLES
-from t2t_keras.text.tokenizer import Side, Tokenizer
+from t2t_keras.text.tokenizer import Tokenizer
 
 _PAIRS_AT_ONCE = 8192
 _LEAST_SHARE = 1.5e-6  # Of all tokens. A rarer piece is spelt by shorter ones.

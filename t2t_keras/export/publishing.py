@@ -8,8 +8,8 @@ from t2t_keras.errors import UserError, check_choice
 from t2t_keras.export.saved_model import export_saved_model
 from t2t_keras.export.tflite import export_tflite
 from t2t_keras.export.tflite_text import MOST_BYTES, USUAL_BYTES, export_tflite_text
-from t2t_keras.models.directory import ModelDirectory
-from t2t_keras.text.inputs import MAX_LINE_BYTES
+from t2t_keras.models.ensemble import load_together
+from t2t_keras.text.inputs import MAX_LINE_BYTES, Paths, listed_paths
 
 _PRECISIONS = {
     "saved_model": ("float32", "bfloat16"),
@@ -30,6 +30,7 @@ def export_model(
     max_tokens: int | None = None,
     exact: bool = False,
     glossary: Terms = None,
+    ensemble: Paths = (),
 ) -> str:
     """Exports a trained model, and returns the path of the new SavedModel or `.tflite` file.
 
@@ -44,6 +45,7 @@ def export_model(
         max_tokens: How many tokens a language model writes. Unset, the model's own.
         exact: Turns off the pruning and shortlist that `decoding.beam_margin` turns on.
         glossary: Terms to build into a translator's SavedModel, as `translate` takes them.
+        ensemble: More model directories, with the same vocabulary, to translate together with.
     """
     check_choice("format", format, _PRECISIONS)
     precision = "float32" if precision == "auto" else precision  # Not this machine's best.
@@ -56,8 +58,10 @@ def export_model(
         raise UserError(f"max_bytes={max_bytes} should be from 1 to {most}")
     terms = read_glossary(glossary)
     chosen = {"beam_size": beam_size, "length_penalty": length_penalty, "max_tokens": max_tokens}
-    trained = ModelDirectory(model_dir).load(
-        precision if format == "saved_model" else "float32", exact
+    trained = load_together(
+        [model_dir, *listed_paths(ensemble)],
+        precision if format == "saved_model" else "float32",
+        exact,
     )
     changes = {f"decoding.{name}": value for name, value in chosen.items() if value is not None}
     if length_penalty is not None:

@@ -17,7 +17,7 @@ from t2t_keras.files import storage
 from t2t_keras.files.formats import MANIFEST, TFLITE_MODEL
 from t2t_keras.models.directory import Trained
 from t2t_keras.translation.answers import Engine
-from t2t_keras.translation.calibration import shortlist_for
+from t2t_keras.translation.calibration import shortlists_for
 from t2t_keras.translation.decoding import decode, decoding_function, local_pipeline
 from t2t_keras.translation.lite.pipeline import Pipeline
 from t2t_keras.translation.options import Request
@@ -34,15 +34,15 @@ def export_tflite_text(trained: Trained, output: str, precision: str, max_bytes:
         raise UserError("tflite_text is for translators; use --format=tflite for a language model")
     if TFLITE_MODEL in storage.names_in(output):
         raise UserError(f"{output} already holds {TFLITE_MODEL}; choose another --output")
-    shortlist = shortlist_for(trained)
-    search = functools.partial(decode, trained, output_layer=shortlist and shortlist.inlined())
+    shortlists = shortlists_for(trained)
+    search = functools.partial(decode, trained, shortlists=[each.inlined() for each in shortlists])
     pipeline = Pipeline(trained, search)
     inputs = [
         tf.TensorSpec([n], tf.int32, name) for name, n in (("text", max_bytes), ("length", 1))
     ]
     content = convert(trained, {SIGNATURE: (pipeline.__call__, inputs)}, "float32")
     manifest = {**manifest_of(trained, precision), "max_bytes": max_bytes}
-    model = local_pipeline(trained, function=decoding_function(trained, shortlist))
+    model = local_pipeline(trained, function=decoding_function(trained, shortlists))
     texts = [text for text in _SAMPLES if len(text.encode()) <= max_bytes]
     _check(TextEngine(content, manifest), model, texts, trained.config.decoding.beam_size)
 

@@ -16,6 +16,8 @@ from t2t_keras.text.inputs import check_texts
 
 MAX_SEED = 2**31 - 1
 MAX_TEMPERATURE = 100
+# Tokens at once. Each call reads its context anew, and Ctrl-C is heard only between calls.
+_WATCHED, _UNWATCHED = 16, 256
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +43,8 @@ class Prompting(Section):
 class Engine(Protocol):
     """What runs a language model on checked input."""
 
-    def stream(self, prompt: str, options: Prompting) -> Iterator[str]: ...
+    def stream(self, prompt: str, options: Prompting, at_once: int) -> Iterator[str]:
+        """What follows `prompt`, from calls that write `at_once` tokens each."""
 
     def score(self, text: str) -> tuple[float, int]:
         """The log-probability of `text`, and its number of tokens."""
@@ -55,7 +58,7 @@ class Generator(Reopenable):
 
     def generate(self, prompt: str = "", **options: float | None) -> str:
         """What follows `prompt`, without the prompt. The options are those of `stream`."""
-        return "".join(self.stream(prompt, **options))  # type: ignore[arg-type]
+        return "".join(self._pieces(prompt, _UNWATCHED, **options))
 
     def stream(
         self,
@@ -78,10 +81,14 @@ class Generator(Reopenable):
             seed: The same seed gives the same text. Unset, each call has a new one.
         """
         given = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "seed": seed}
-        given = {name: value for name, value in given.items() if value is not None}
+        return self._pieces(prompt, _WATCHED, max_tokens=max_tokens, **given)
+
+    def _pieces(self, prompt: str, at_once: int, **options: float | None) -> Iterator[str]:
+        max_tokens = options.pop("max_tokens", None)
+        given = {name: value for name, value in options.items() if value is not None}
         sampled = {"temperature": 1.0, "seed": secrets.randbelow(MAX_SEED)} if given else {}
-        options = validated(Prompting, {**sampled, **given, "max_tokens": max_tokens})
-        return self._engine.stream(check_texts([prompt])[0], options)
+        chosen = validated(Prompting, {**sampled, **given, "max_tokens": max_tokens})
+        return self._engine.stream(check_texts([prompt])[0], chosen, at_once)
 
     def score(self, text: str) -> TextScores:
         """How well the model predicts `text`, of which every token is scored once."""

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from t2t_keras.generation.pipeline import Pipeline, Sampling, stride_of
@@ -22,11 +23,14 @@ SAMPLING = Sampling(
 def extend(trained: Trained, ids: tf.Tensor, sampling: Sampling) -> tf.Tensor:
     """The tokens that follow `ids` [S]: one for each of `sampling.draws`.
 
-    The model sees the start token and the last k - 1 tokens. While those fit, each new token
+    The model sees a window of the start token and the last tokens. While all fit, each new token
     costs one cached step. After that every token moves to a new position, and all are read again.
     """
     config, tokenizer, model = trained
-    window, given = config.model.max_length, tf.size(ids)
+    start = np.array([tokenizer.start_id] * tokenizer.starts_prompts, np.int32)
+    if not tokenizer.starts_prompts:
+        ids = tf.concat([tf.fill([tf.maximum(0, 1 - tf.size(ids))], tokenizer.start_id), ids], 0)
+    room, given = config.model.max_length - len(start), tf.size(ids)
     total, fused = given + tf.size(sampling.draws), model.decoder.fused_projections()
 
     def with_next(ids: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
@@ -35,14 +39,14 @@ def extend(trained: Trained, ids: tf.Tensor, sampling: Sampling) -> tf.Tensor:
 
     def step(ids: tf.Tensor, past: Any) -> Any:
         newest = tf.reshape(tf.gather(ids, tf.size(ids) - 1), [1, 1])
-        logits, past = model._step(newest, tf.size(ids), past, fused)
+        logits, past = model._step(newest, tf.size(ids) + (len(start) - 1), past, fused)
         return with_next(ids, logits), past
 
     def read_then_step(ids: tf.Tensor) -> Any:
-        context = ids[tf.maximum(0, tf.size(ids) - (window - 1)) :]
-        logits, past = model._read(tf.expand_dims(tf.concat([[tokenizer.start_id], context], 0), 0))
+        context = ids[tf.maximum(0, tf.size(ids) - room) :]
+        logits, past = model._read(tf.expand_dims(tf.concat([start, context], 0), 0))
         return growing_loop(
-            lambda ids, _: tf.size(ids) < tf.minimum(total, window),
+            lambda ids, _: tf.size(ids) < tf.minimum(total, room + 1),
             step,
             (with_next(ids, logits), past),
             open_axes=(0, 2),

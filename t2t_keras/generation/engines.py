@@ -38,7 +38,7 @@ class ExportedEngine:
 
     predict: Predict
 
-    def stream(self, prompt: str, options: Prompting) -> Iterator[str]:
+    def stream(self, prompt: str, options: Prompting, at_once: int) -> Iterator[str]:
         inputs = {**dict(options), "text": prompt, "max_tokens": options.max_tokens or -1}
         yield self._one_row("generate_with_options", inputs)["continuation"]
 

@@ -12,7 +12,6 @@ from t2t_keras.text.tokenizer import Tokenizer
 
 DRAW_STEPS = 2**24  # A draw is a multiple of one over this, which float32 holds exactly.
 _PRIME = 2**31 - 1
-_TOKENS_AT_ONCE = 16  # Each call reads its context anew, so few tokens at once would be slow.
 _WINDOWS_AT_ONCE = 32
 
 
@@ -52,13 +51,15 @@ class Pipeline:
     window: int
     max_tokens: int
 
-    def stream(self, prompt: str, options: Prompting) -> Iterator[str]:
+    def stream(self, prompt: str, options: Prompting, at_once: int) -> Iterator[str]:
         side, count = self.tokenizer.target, options.max_tokens or self.max_tokens
         draws = whole_draws(options.seed, np.arange(count, dtype=np.int64)) / DRAW_STEPS
         shape = np.float32(options.temperature), np.int32(options.top_k), np.float32(options.top_p)
         ids, held = side.encode([prompt])[0], []
-        for start in range(0, count, _TOKENS_AT_ONCE):
-            sampling = Sampling(draws[start : start + _TOKENS_AT_ONCE].astype(np.float32), *shape)
+        if not (ids or self.tokenizer.starts_prompts):
+            ids = [self.tokenizer.start_id]
+        for start in range(0, count, at_once):
+            sampling = Sampling(draws[start : start + at_once].astype(np.float32), *shape)
             ids = ids[-self.window :]
             for token in self.extend(np.array(ids, np.int32), sampling).tolist():
                 ids.append(token)

@@ -13,6 +13,8 @@ from t2t_keras.generation.api import MAX_SEED, MAX_TEMPERATURE, Prompting
 from t2t_keras.generation.decoding import Functions
 from t2t_keras.generation.pipeline import DRAW_STEPS, Sampling, whole_draws
 from t2t_keras.models.directory import Trained
+from t2t_keras.text.byte_pairs import BytePairSide
+from t2t_keras.text.graph.byte_pairs import GraphBytePairSide
 from t2t_keras.text.graph.faults import first_fault, range_fault, text_faults
 from t2t_keras.text.graph.tokenizer import GraphSide
 from t2t_keras.text.inputs import SAMPLES
@@ -32,7 +34,9 @@ class Signatures:
 
     def __init__(self, trained: Trained, max_bytes: int) -> None:
         self._trained, self._max_bytes = trained, max_bytes
-        self._target = GraphSide(trained.tokenizer.target, trained.tokenizer.vocab_size)
+        side: Any = trained.tokenizer.target
+        kind = GraphBytePairSide if isinstance(side, BytePairSide) else GraphSide
+        self._target = kind(side, trained.tokenizer.vocab_size)
         self.resources = [self._target]
         self._functions = Functions(trained)
 

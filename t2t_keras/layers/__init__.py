@@ -9,7 +9,8 @@ from t2t_keras.layers.blocks import DecoderBlock, EncoderBlock
 from t2t_keras.layers.dropout import Dropout
 from t2t_keras.layers.embedding import TiedEmbedding
 from t2t_keras.layers.feed_forward import FeedForward
-from t2t_keras.layers.positions import LearnedPositions, Sinusoids
+from t2t_keras.layers.positions import LearnedPositions, Positions, Sinusoids
+from t2t_keras.layers.registering import register
 
 __all__ = [
     "Attention",
@@ -18,6 +19,8 @@ __all__ = [
     "EncoderBlock",
     "FeedForward",
     "LearnedPositions",
+    "Positions",
     "Sinusoids",
     "TiedEmbedding",
+    "register",
 ]

@@ -41,7 +41,7 @@ class Attention(keras.layers.MultiHeadAttention):
         return ops.matmul(self._shares(queries, keys, bias), values)
 
     def _shares(self, queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
-        scores = self._scores(queries, keys)
+        scores = self.scores(queries, keys)
         # oneDNN fuses a plain sum into the product, and in bfloat16 on AMX that gives every query
         # the first one's bias. This difference rounds alike, and is left alone.
         is_at_risk = self.compute_dtype == "bfloat16"
@@ -54,12 +54,13 @@ class Attention(keras.layers.MultiHeadAttention):
         self, queries: Tensor, first: KeyValues, second: KeyValues, bias: Tensor
     ) -> Tensor:
         """`_attention` over both in a row. Joining their scores spares a copy of the keys."""
-        scores = [self._scores(queries, part.keys) for part in (first, second)]
+        scores = [self.scores(queries, part.keys) for part in (first, second)]
         weights, middle = ops.softmax(ops.concatenate(scores, 3) + bias), ops.shape(first.keys)[2]
         heads = ops.matmul(weights[:, :, :, :middle], first.values)
         return heads + ops.matmul(weights[:, :, :, middle:], second.values)
 
-    def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
+    def scores(self, queries: Tensor, keys: Tensor) -> Tensor:
+        """QKᵀ/√d_k: [B, H, Q, d_k] and [B, H, L, d_k] to [B, H, Q, L]. Subclasses override it."""
         scores = ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
         return scores * (1 / math.sqrt(self.key_dim))
 
@@ -90,8 +91,9 @@ class Attention(keras.layers.MultiHeadAttention):
         width = self.num_heads * self.key_dim
         cuts = 3 if self.key_dim == self.value_dim else [width, 2 * width]  # LiteRT's fast split.
         projected = ops.split((fused or self.fused_projection())(x), cuts, axis=1)
-        queries = self._heads(projected[0], x, layout.queries)
-        seen = KeyValues(*(self._heads(flat, x, layout.keys) for flat in projected[1:]))
+        queries, keys, values = map(self._by_head, projected)
+        queries = layout.queries(layout.placed(queries), x)
+        seen = KeyValues(layout.keys(layout.placed(keys), x), layout.keys(values, x))
         seen = write_cache(past, seen) if past else seen
         if settled:
             heads = self._attention_in_two(queries, settled, seen, bias)
@@ -105,8 +107,10 @@ class Attention(keras.layers.MultiHeadAttention):
 
     def _heads(self, flat: Tensor, like: Tensor, grouped: Callable[..., Tensor]) -> Tensor:
         """[tokens, H·d] to [groups, H, length, d]."""
-        heads = ops.reshape(flat, (-1, self.num_heads, flat.shape[1] // self.num_heads))
-        return grouped(heads, like)
+        return grouped(self._by_head(flat), like)
+
+    def _by_head(self, flat: Tensor) -> Tensor:
+        return ops.reshape(flat, (-1, self.num_heads, flat.shape[1] // self.num_heads))
 
     def _join_heads(self, heads: Tensor, like: Tensor, layout: Layout) -> Tensor:
         """Concat(head_1, ..., head_h)·Wᴼ, in the shape of `like`."""

@@ -13,6 +13,7 @@ from t2t_keras.layers.dropout import fold
 from t2t_keras.layers.feed_forward import FeedForward, GatedFeedForward
 from t2t_keras.layers.layouts import WHOLE, Layout
 from t2t_keras.layers.linear import Linear
+from t2t_keras.layers.registering import own_class
 from t2t_keras.layers.residual import Residual
 from t2t_keras.layers.scores import ATTENTIONS
 
@@ -50,11 +51,11 @@ class _Block(Configured):
         self.feed_forward.build(self.activation_shape)
         self.around_feed_forward.build(self.activation_shape)
 
-    def _attention(self, name: str) -> Attention:
+    def _attention(self, name: str) -> Any:
         config = self.config
         # Glorot's bound for the [D, H·d] matrix. Keras versions differ on the fans of [D, H, d].
         bound = math.sqrt(6 / (config.d_model + config.heads * config.key_width))
-        return ATTENTIONS[config.attention](
+        return (own_class(config, "attention", Attention) or ATTENTIONS[config.attention])(
             config.heads,
             config.key_width,
             config.value_width,
@@ -63,9 +64,10 @@ class _Block(Configured):
             name=name,
         )
 
-    def _feed_forward(self, name: str) -> FeedForward:
+    def _feed_forward(self, name: str) -> keras.layers.Layer:
         config = self.config
-        return (GatedFeedForward if config.gated else FeedForward)(
+        usual = GatedFeedForward if config.gated else FeedForward
+        return (own_class(config, "feed_forward") or usual)(
             config.d_model, config.d_ff, config.activation, dtype=self.dtype_policy, name=name
         )
 

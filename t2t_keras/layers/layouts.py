@@ -3,6 +3,9 @@
 Dense layers give a flat list of tokens, [tokens, H, d], from an input `like` [B, L, D].
 """
 
+import copy
+from collections.abc import Callable
+
 from keras import ops
 
 from t2t_keras.layers.base import Tensor
@@ -14,6 +17,18 @@ def _swapped(x: Tensor) -> Tensor:
 
 class Layout:
     """Each sentence is one group, so every query meets every key."""
+
+    _place: Callable[[Tensor], Tensor] | None = None
+
+    def placing(self, place: Callable[[Tensor], Tensor]) -> "Layout":
+        """A copy whose `placed` is `place`."""
+        layout = copy.copy(self)
+        layout._place = place
+        return layout
+
+    def placed(self, flat: Tensor) -> Tensor:
+        """Self-attention's queries or keys [tokens, H, d], with what their positions do to them."""
+        return self._place(flat) if self._place else flat
 
     def queries(self, flat: Tensor, like: Tensor) -> Tensor:
         """[tokens, H, d] to [groups, H, Q, d]."""

@@ -7,6 +7,7 @@ from keras import ops
 
 from t2t_keras.config import ModelConfig
 from t2t_keras.layers.base import Shape, Tensor, serializable
+from t2t_keras.layers.registering import own_class
 
 
 @serializable
@@ -44,4 +45,5 @@ class LayerNorm(RMSNorm):
 
 
 def norm_of(config: ModelConfig, **options: Any) -> keras.layers.Layer:
-    return (RMSNorm if config.norm_kind == "rms" else LayerNorm)(config.norm_epsilon, **options)
+    usual = RMSNorm if config.norm_kind == "rms" else LayerNorm
+    return (own_class(config, "norm_kind") or usual)(epsilon=config.norm_epsilon, **options)

@@ -1,6 +1,6 @@
 """Positional encoding: section 3.5 of the paper, and T5's relative positions."""
 
-from typing import Any
+from typing import Any, cast
 
 import keras
 import numpy as np
@@ -9,20 +9,37 @@ from keras import ops
 from t2t_keras.config import ModelConfig
 from t2t_keras.errors import UserError
 from t2t_keras.layers.base import Shape, Tensor, serializable
+from t2t_keras.layers.registering import own_class
 
 
 class Positions(keras.layers.Layer):
-    """Tells a stack where its tokens are, through their embeddings or through attention."""
+    """Tells a stack where its tokens are. A subclass overrides any of the three ways."""
 
-    def _added_to(self, x: Tensor, positions: Tensor) -> Tensor:
-        return x + self(positions)
+    @classmethod
+    def of(cls, config: ModelConfig, **options: Any) -> "Positions":
+        """How a stack makes a registered subclass."""
+        return cls(**options)
 
-    def _added_to_bias(self, bias: Tensor, distances: Tensor) -> Tensor:
+    def added_to(self, x: Tensor, positions: Tensor) -> Tensor:
+        """Embeddings [B, L, D] at `positions` [L]; or in search, [N, D] at one position."""
+        return x
+
+    def added_to_bias(self, bias: Tensor, distances: Tensor) -> Tensor:
+        """Self-attention's bias [B, 1, Q, L], for keys `distances` [B, Q, L] after the queries."""
         return bias
+
+    def applied_to_heads(self, heads: Tensor, positions: Tensor) -> Tensor:
+        """Self-attention's queries or keys [N, H, d], at `positions` [N] or [1]."""
+        return heads
+
+
+class _Encoding(Positions):
+    def added_to(self, x: Tensor, positions: Tensor) -> Tensor:
+        return x + self(positions)
 
 
 @serializable
-class Sinusoids(Positions):
+class Sinusoids(_Encoding):
     """Positions [...] to [..., D]: at pos/10000^(2i/D), a sine in 2i and a cosine in 2i + 1.
 
     With `halves`, as in Marian, the sines come first and then the cosines.
@@ -47,7 +64,7 @@ class Sinusoids(Positions):
 
 
 @serializable
-class LearnedPositions(Positions):
+class LearnedPositions(_Encoding):
     """Positions [...], each below `max_length`, to their own rows [..., D] of a table Wₚ."""
 
     def __init__(self, max_length: int, d_model: int, **kwargs: Any) -> None:
@@ -104,14 +121,13 @@ class RelativePositions(Positions):
         ahead = (distances > 0) & (not self.masked)
         return (np.where(gaps < exact, gaps, far) + side * ahead).astype("int32")
 
-    def _added_to(self, x: Tensor, positions: Tensor) -> Tensor:
-        return x
-
-    def _added_to_bias(self, bias: Tensor, distances: Tensor) -> Tensor:
+    def added_to_bias(self, bias: Tensor, distances: Tensor) -> Tensor:
         return bias + self(distances)
 
 
 def positions_of(config: ModelConfig, masked: bool, **options: Any) -> Positions:
+    if own := own_class(config, "positions", Positions):
+        return cast(Positions, own.of(config, **options))
     if config.positions == "learned":
         return LearnedPositions(config.max_length, config.d_model, **options)
     if config.positions == "relative":

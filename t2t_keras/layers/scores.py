@@ -13,7 +13,7 @@ from t2t_keras.layers.masks import visibility_bias
 
 
 class _OtherScores(Attention):
-    """Keras's own `call` would compute scaled dot products, whatever `_scores` says."""
+    """Keras's own `call` would compute scaled dot products, whatever `scores` says."""
 
     def call(
         self,
@@ -51,7 +51,7 @@ class _OtherScores(Attention):
 class DotProductAttention(_OtherScores):
     """q·k, not divided by √d_k, as in T5."""
 
-    def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
+    def scores(self, queries: Tensor, keys: Tensor) -> Tensor:
         return ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
 
 
@@ -70,7 +70,7 @@ class AdditiveAttention(_OtherScores):
             name="v",
         )
 
-    def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
+    def scores(self, queries: Tensor, keys: Tensor) -> Tensor:
         batch, _, count, _ = ops.shape(queries)
         # Heads join the batch, since TFLite broadcasts over four axes at most.
         queries = ops.reshape(queries, (batch * self.num_heads, count, 1, self.key_dim))

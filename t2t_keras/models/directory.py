@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import yaml
 
 from t2t_keras.config import Config, load_config
+from t2t_keras.config.parts import own_parts
 from t2t_keras.errors import UserError
 from t2t_keras.files import storage
 from t2t_keras.files.arrays import Arrays, read_arrays
 from t2t_keras.files.formats import CONFIG, FORMAT_VERSION, WEIGHTS, stored_config
 from t2t_keras.models import LanguageModel, Transformer
-from t2t_keras.models.weights import assign, named_weights
+from t2t_keras.models.weights import assign, check_storable, named_weights
 from t2t_keras.text.tokenizer import Tokenizer
 
 
@@ -28,6 +29,8 @@ def build_model(
     kind = LanguageModel if config.model.is_language_model else Transformer
     model = kind(config.model, tokenizer.vocab_size, dtype=policy)
     model.build()
+    if own_parts(config.model):
+        check_storable(model, twin=kind(config.model, tokenizer.vocab_size, dtype=policy))
     return model
 
 

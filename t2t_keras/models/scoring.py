@@ -1,11 +1,13 @@
 """How likely a model finds targets that it is given."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from t2t_keras.models.directory import Trained
+from t2t_keras.models.ensemble import Ensemble
 
 
 class Scored(NamedTuple):
@@ -26,6 +28,11 @@ def score_targets(
     their mask, each [B, S].
     """
     _, tokenizer, model = trained
+    if isinstance(model, Ensemble):
+        own = [score_targets(member, target_ids, source, first) for member in model.members]
+        *each, features = zip(*own, strict=True)
+        means = (tf.reduce_logsumexp(parts, 0) - math.log(len(own)) for parts in each)
+        return Scored._make((*means, features[0]))
     batch, length = tf.unstack(tf.shape(target_ids))
     read = tf.concat([tf.fill([batch, 1], tokenizer.start_id), target_ids], axis=1)[:, :length]
     features = model.features(*source, read)[:, first:]

@@ -42,7 +42,7 @@ class _Stack(Configured, keras.Model):
         return [kind(self.config, dtype=self.dtype_policy, name=f"block_{n}") for n in range(count)]
 
     def _with_positions(self, x: Tensor, key: Tensor | None, training: bool) -> Tensor:
-        x = self.positions._added_to(x, ops.arange(ops.shape(x)[1], dtype="int32"))
+        x = self.positions.added_to(x, ops.arange(ops.shape(x)[1], dtype="int32"))
         # Folded as often as the blocks' keys are, which keeps it apart from all of them.
         return self.dropout(x, key=fold(fold(key, 0), 0), training=training)
 
@@ -56,13 +56,17 @@ class _Stack(Configured, keras.Model):
             real = ops.ones(ops.shape(x)[:2]) if mask is None else ops.cast(mask, "float32")
             near = layout.keys(ops.reshape(real, (-1, 1, 1)), x)
             visible *= ops.reshape(near, (-1, 1, ops.shape(near)[2]))
-        return layout, self._bias(visible, distances)
+        positions = ops.tile(ops.arange(ops.shape(x)[1], dtype="int32"), [ops.shape(x)[0]])
+        return self._placing(layout, positions), self._bias(visible, distances)
+
+    def _placing(self, layout: Layout, positions: Tensor) -> Layout:
+        return layout.placing(lambda heads: self.positions.applied_to_heads(heads, positions))
 
     def _bias(self, visible: Tensor, distances: Tensor) -> Tensor:
         if radius := self.config.attention_radius:
             visible *= ops.cast(ops.abs(distances) <= radius, "float32")
         bias = visibility_bias(visible, self.compute_dtype)
-        return self.positions._added_to_bias(bias, distances)
+        return self.positions.added_to_bias(bias, distances)
 
 
 @serializable
@@ -172,11 +176,15 @@ class Decoder(_Stack):
         ancestry = ops.cast(ancestry, "float32")
         distances = ops.cumsum(ancestry, axis=2) - ops.sum(ancestry, axis=2, keepdims=True)
         bias = self._bias(ancestry, distances)
-        x = self.positions._added_to(x, position)
+        x = self.positions.added_to(x, position)
+        layout = self._placing(layout, ops.reshape(position, (1,)))
+        # A copy that no optimiser removes. oneDNN fuses the bias into a product, and then reads its
+        # op's first output, which for a loop's variable is the wrong one.
+        memory_bias = ops.minimum(state.memory_bias, 0) if state.memory else None
         present = []
         for n, block in enumerate(self.blocks):
             settled = state.settled[n] if state.settled else None
-            source = SourceView(state.memory[n], state.memory_bias) if state.memory else None
+            source = SourceView(state.memory[n], memory_bias) if state.memory else None
             x, seen = block.forward(
                 x, SelfView(bias, layout, state.past[n], settled, fused[n]), source
             )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import keras
+import numpy as np
 
 from t2t_keras.errors import UserError
 from t2t_keras.files.arrays import Arrays
@@ -12,6 +13,22 @@ from t2t_keras.files.arrays import Arrays
 def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
     """The weights by their stored names, such as `encoder/block_0/feed_forward/inner/kernel`."""
     return {weight.path.partition("/")[2]: weight for weight in model.weights}
+
+
+def check_storable(model: keras.Model, twin: keras.Model) -> None:
+    """Refuses a user's part whose weights would be lost, or found under no name next time."""
+    ids = np.ones((1, 2), np.int32)
+    pair = {"source_ids": ids, "source_mask": ids > 0, "target_ids": ids}
+    twin.build()
+    built = [weight.path.partition("/")[2] for weight in twin.weights]
+    twin(ids if twin.config.is_language_model else pair)
+    if len(twin.weights) > len(built):
+        late = min(named_weights(twin).keys() - set(built))
+        raise UserError(f"{late} is made only when it is called; build it in your layer's build()")
+    if odd := [name for name in built if name not in named_weights(model) or built.count(name) > 1]:
+        raise UserError(
+            f"{odd[0]} has no lasting name; give each weight and sublayer its own name="
+        )
 
 
 def values_of(variables: Mapping[str, Any]) -> Arrays:

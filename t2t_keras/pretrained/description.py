@@ -20,15 +20,9 @@ ACTIVATIONS = {
 _Choice = TypeVar("_Choice")
 
 
-class Description(BaseModel):
+class Settings(BaseModel):
     """A subclass's defaults are those of `transformers`, and its types say what is supported."""
 
-    vocab_size: Count
-    d_model: Count
-    pad_token_id: int
-    eos_token_id: int
-    decoder_start_token_id: int | None = None
-    bad_words_ids: list[tuple[int]] | None = None  # Single tokens only.
     quantization_config: None = None
 
     @classmethod
@@ -47,6 +41,17 @@ class Description(BaseModel):
             if name not in settings:
                 raise UserError(f"config.json of {files.name} has no {name}; add it") from None
             raise unsupported(files, f"{name}={settings[name]!r:.80}") from None
+
+
+class Description(Settings):
+    """A translator's."""
+
+    vocab_size: Count
+    d_model: Count
+    pad_token_id: int
+    eos_token_id: int
+    decoder_start_token_id: int | None = None
+    bad_words_ids: list[tuple[int]] | None = None  # Single tokens only.
 
     def special_ids(self, files: Files, also_banned: list[int]) -> dict[str, Any]:
         pad, start = self.pad_token_id, self.decoder_start_token_id

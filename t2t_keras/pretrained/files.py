@@ -60,7 +60,7 @@ class Files:
             return path
         raise UserError(
             f"{self.name} has no {file}; give a model as `save_pretrained` writes it, "
-            "with its SentencePiece tokenizer"
+            "with its tokenizer"
         )
 
     def read(self, file: str) -> bytes:

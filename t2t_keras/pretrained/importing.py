@@ -1,10 +1,10 @@
-"""`import_model`: from a pretrained translator to a model directory."""
+"""`import_model`: from a pretrained model to a model directory."""
 
 import dataclasses
 import os
 import uuid
 
-from t2t_keras.config import Config, DecodingConfig
+from t2t_keras.config import Config, DecodingConfig, TrainingConfig
 from t2t_keras.console import log
 from t2t_keras.errors import UserError
 from t2t_keras.files import storage
@@ -13,13 +13,14 @@ from t2t_keras.files.formats import CONFIG, WEIGHTS, is_harmless
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.pretrained.description import chosen
 from t2t_keras.pretrained.files import Files
+from t2t_keras.pretrained.gpt2 import read_gpt2
 from t2t_keras.pretrained.marian import read_marian
 from t2t_keras.pretrained.t5 import read_t5
 from t2t_keras.text.inputs import check_texts
 from t2t_keras.text.sentences import normalize
 from t2t_keras.text.tokenizer import Tokenizer
 
-_READERS = {"marian": read_marian, "t5": read_t5}
+_READERS = {"gpt2": read_gpt2, "marian": read_marian, "t5": read_t5}
 
 
 def import_model(
@@ -28,7 +29,7 @@ def import_model(
     *,
     source_prefix: str = "",
 ) -> None:
-    """Writes a Marian (OPUS-MT), T5 or Flan-T5 model as a model directory.
+    """Writes a Marian (OPUS-MT), T5, Flan-T5 or GPT-2 model as a model directory.
 
     Args:
         pretrained: A name on the Hugging Face Hub, or a folder that `save_pretrained` wrote.
@@ -44,11 +45,15 @@ def import_model(
     model_type = str(files.json("config.json").get("model_type"))
     shape, tokenizer, weights = chosen(files, "model_type", model_type, _READERS)(files)
 
+    if shape.is_language_model and prefix:
+        raise UserError(f"{files.name} is a language model; leave out --source_prefix")
     tokenizer = dataclasses.replace(tokenizer, source_prefix=prefix)
     tokenizer.untagged(prefix)  # It refuses a tag that the model lacks.
     if tokenizer.room(shape.max_length) < shape.max_length // 2:
         raise UserError(f"--source_prefix takes over half of {shape.max_length} tokens; shorten it")
     config = Config(model=shape, decoding=DecodingConfig(beam_margin=1.0))
+    if shape.is_language_model:  # Fine-tuning inherits the smoothing.
+        config = Config(model=shape, training=TrainingConfig(label_smoothing=0))
     _write(path, config, tokenizer, weights)
 
     log.info(f"Imported {files.name}: {sum(array.size for array in weights.values()):,} parameters")

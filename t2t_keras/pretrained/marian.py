@@ -16,7 +16,8 @@ from t2t_keras.pretrained.description import ACTIVATIONS, Description, chosen, u
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.tensors import Tensors, under
 from t2t_keras.text import pieces
-from t2t_keras.text.tokenizer import LANGUAGE_TAG, WORD_MARK, Side, Tokenizer
+from t2t_keras.text.sides import WORD_MARK, Side
+from t2t_keras.text.tokenizer import LANGUAGE_TAG, Tokenizer
 
 _PROJECTIONS = ["q_proj", "k_proj", "v_proj", "out_proj"]
 _TABLES = [f"model.{x}.weight" for x in ("shared", "encoder.embed_tokens", "decoder.embed_tokens")]

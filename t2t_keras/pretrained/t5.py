@@ -11,7 +11,8 @@ from t2t_keras.files.arrays import Arrays
 from t2t_keras.pretrained.description import ACTIVATIONS, Description, chosen, unsupported
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.tensors import Tensors, under
-from t2t_keras.text.tokenizer import Side, Tokenizer
+from t2t_keras.text.sides import Side
+from t2t_keras.text.tokenizer import Tokenizer
 
 _FEED_FORWARDS = {
     **ACTIVATIONS,

@@ -2,15 +2,17 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from t2t_keras.config.parts import registered_code, registering_modules
 from t2t_keras.console import log
 from t2t_keras.errors import UserError
 from t2t_keras.files.formats import CONVERSION_REFUSED, TFLITE_MODEL, model_digest
@@ -27,12 +29,12 @@ class ConversionError(UserError):
 
 
 @contextlib.contextmanager
-def converted(model_dir: str, exact: bool, retry: bool = True) -> Iterator[Path]:
+def converted(model_dirs: Sequence[str], exact: bool, retry: bool = True) -> Iterator[Path]:
     """The model's `.tflite` file, beside its tokenizer and manifest. Read them while inside.
 
     Without `retry`, a conversion that has failed before fails again at once.
     """
-    key = _digest(model_dir, exact)
+    key = _digest(model_dirs, exact)
     with contextlib.ExitStack() as held:
         kept = _locked_entry(key, held) if key else None
         entry = kept or Path(held.enter_context(tempfile.TemporaryDirectory()))
@@ -43,12 +45,12 @@ def converted(model_dir: str, exact: bool, retry: bool = True) -> Iterator[Path]
                 raise ConversionError(f"{cause} (an earlier try; --precision=int8 tries again)")
             shutil.rmtree(folder, ignore_errors=True)
             try:
-                _convert(model_dir, folder, exact)
+                _convert(model_dirs, folder, exact)
             except ConversionError as error:
                 with contextlib.suppress(OSError):
                     (entry / _FAILURE).write_text(str(error), "utf-8")
                 raise
-            if kept and key == _digest(model_dir, exact):  # Training may have saved since.
+            if kept and key == _digest(model_dirs, exact):  # Training may have saved since.
                 with contextlib.suppress(OSError):
                     (entry / _FAILURE).unlink(missing_ok=True)
                     (folder / _CHECKSUM).write_bytes(_checksum(folder))
@@ -80,10 +82,11 @@ def _remove_oldest(cache: Path) -> None:
             shutil.rmtree(entry)
 
 
-def _convert(model_dir: str, folder: Path, exact: bool) -> None:
+def _convert(model_dirs: Sequence[str], folder: Path, exact: bool) -> None:
     """In a process of its own, which takes TensorFlow and the converter's memory with it."""
-    log.info(f"Converting {model_dir} to int8, which takes up to a minute and is done once")
-    arguments = ["-m", "t2t_keras.runtimes.int8_worker", model_dir, str(folder), *["exact"] * exact]
+    name, job = " and ".join(model_dirs), [model_dirs, str(folder), exact, registering_modules()]
+    log.info(f"Converting {name} to int8, which takes up to a minute and is done once")
+    arguments = ["-m", "t2t_keras.runtimes.int8_worker", json.dumps(job)]
     with (
         tempfile.TemporaryFile("w+", errors="replace") as errors,
         subprocess.Popen(
@@ -106,7 +109,7 @@ def _convert(model_dir: str, folder: Path, exact: bool) -> None:
     if status == CONVERSION_REFUSED:
         raise ConversionError(cause)
     if status:
-        raise ConversionError(f"cannot convert {model_dir} ({cause:.200}); use --precision=float32")
+        raise ConversionError(f"cannot convert {name} ({cause:.200}); use --precision=float32")
 
 
 def _is_whole(folder: Path) -> bool:
@@ -121,9 +124,10 @@ def _checksum(folder: Path) -> bytes:
     return repr([zlib.crc32(file.read_bytes()) for file in files]).encode()
 
 
-def _digest(model_dir: str, exact: bool) -> str | None:
-    """Of all that a conversion depends on, this package's code included."""
-    if not (model := model_digest(model_dir)):
+def _digest(model_dirs: Sequence[str], exact: bool) -> str | None:
+    """Of all that a conversion depends on, this package's code and the user's parts included."""
+    if not all(models := list(map(model_digest, model_dirs))):
         return None  # If it is damaged, the converter will say how.
-    code = b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))
-    return hashlib.sha256(f"{model} {exact}".encode() + code).hexdigest()[:32]
+    files = [*sorted(Path(__file__).parents[1].rglob("*.py")), *registered_code()]
+    code = b"".join(map(Path.read_bytes, files))
+    return hashlib.sha256(f"{models} {exact}".encode() + code).hexdigest()[:32]

@@ -1,5 +1,6 @@
-"""The process that `int8_cache` starts: MODEL_DIR OUTPUT [exact]. It prints each stage."""
+"""The process that `int8_cache` starts, with its arguments as JSON. It prints each stage."""
 
+import importlib
 import json
 import sys
 from pathlib import Path
@@ -17,16 +18,18 @@ from t2t_keras.translation.engines import litert_pipeline
 from t2t_keras.translation.options import SearchOptions
 
 
-def _convert(model_dir: str, output: Path, exact: bool) -> None:
+def _convert(model_dirs: list[str], output: str, exact: bool, plugins: list[str]) -> None:
     print("1 of 4: reading the model", flush=True)
     startup.import_tensorflow()
+    for module in plugins:
+        importlib.import_module(module)
     from t2t_keras.export.manifest import manifest_of
     from t2t_keras.export.tflite import convert
     from t2t_keras.generation.tflite import methods
-    from t2t_keras.models.directory import ModelDirectory
+    from t2t_keras.models.ensemble import load_together
     from t2t_keras.translation.tflite import open_methods
 
-    trained = ModelDirectory(model_dir).load(exact=exact)
+    trained = load_together(model_dirs, exact=exact)
     translates = not trained.config.model.is_language_model
     print("2 of 4: preparing its search", flush=True)
     signatures = (open_methods if translates else methods)(trained)
@@ -37,10 +40,10 @@ def _convert(model_dir: str, output: Path, exact: bool) -> None:
     if translates:
         search = litert_pipeline(content, manifest, trained.tokenizer, threads=1).searcher.search
         manifest["drift"] = _drift(trained, search, list(SAMPLES))
-    output.mkdir()
+    Path(output).mkdir()
     files = {MANIFEST: json.dumps(manifest).encode(), TFLITE_MODEL: content}
     for name, data in {**trained.tokenizer.to_files(), **files}.items():
-        (output / name).write_bytes(data)
+        Path(output, name).write_bytes(data)
 
 
 def _drift(trained: Any, search: Search, texts: list[str]) -> float:
@@ -60,7 +63,7 @@ def _drift(trained: Any, search: Search, texts: list[str]) -> float:
 if __name__ == "__main__":
     claim_process()
     try:
-        _convert(sys.argv[1], Path(sys.argv[2]), exact="exact" in sys.argv[3:])
+        _convert(*json.loads(sys.argv[1]))
     except UserError as error:
         print(error, file=sys.stderr)
         sys.exit(CONVERSION_REFUSED)

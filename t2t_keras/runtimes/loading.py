@@ -18,6 +18,7 @@ from t2t_keras.generation import engines as generation
 from t2t_keras.generation.api import Generator
 from t2t_keras.runtimes.int8_cache import ConversionError, converted
 from t2t_keras.runtimes.location import Location, locate
+from t2t_keras.text.inputs import Paths, listed_paths
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation import engines as translation
 from t2t_keras.translation.api import Translator
@@ -26,6 +27,7 @@ from t2t_keras.translation.text_engine import TextEngine
 
 if TYPE_CHECKING:
     from t2t_keras.models.directory import Trained
+    from t2t_keras.translation.network import Network
 
 _MAX_BATCH_SIZE = 4096
 # The sizes of weights for which `auto` is int8. Below them a model is a toy, used too little to
@@ -46,6 +48,7 @@ def load(
     timeout: float = 60.0,
     threads: int | None = None,
     exact: bool = False,
+    ensemble: Paths = (),
 ) -> Translator:
     """Opens a model to translate with.
 
@@ -58,11 +61,13 @@ def load(
         timeout: Seconds to wait for each answer from a server.
         threads: How many cores to use. Unset, all.
         exact: Turns off the pruning and shortlist that `decoding.beam_margin` turns on.
+        ensemble: More model directories, with the same vocabulary, to translate together with.
     """
     if not 1 <= batch_size <= _MAX_BATCH_SIZE:
         raise UserError(f"batch_size={batch_size} should be from 1 to {_MAX_BATCH_SIZE}")
     check_threads(threads)
     location = locate(model, precision, language_model=False, exact=exact)
+    location = location.with_others(listed_paths(ensemble))
     if location.kind in ("url", "saved_model"):
         workers = 1 if location.kind == "url" else batches_at_once(threads)
         predict = _predict(location, timeout, threads)
@@ -75,21 +80,20 @@ def load(
     )
     if location.kind == "tflite" or precision == "int8":
         return Translator(_in_litert(location, in_litert, exact)[0])
+    network = functools.partial(_network, location, precision, batch_size, threads, exact)
     if precision == "auto" and _suits_int8(location):
         try:
             engine, manifest = _in_litert(location, in_litert, exact, retry=False)
             if manifest["drift"] <= _MOST_DRIFT:
                 log.info("Translating in int8, with LiteRT")
-                return Translator(engine)
+                return Translator(engine, network)
             log.info("In int8 this model's scores drift too far")
         except ConversionError as error:
             log.warning(str(error))
-    trained = _trained(location, precision, threads, exact)
-    from t2t_keras.translation.decoding import local_pipeline
-
+    opened = network()
     if precision == "auto":
         log.info("Translating in float32, with TensorFlow")
-    return Translator(local_pipeline(trained, batch_size, threads=threads))
+    return Translator(opened.pipeline, lambda: opened)
 
 
 @reopenable
@@ -123,8 +127,8 @@ def _text_engine(file: Path, threads: int | None) -> TextEngine:
 
 
 def _suits_int8(location: Location) -> bool:
-    weights = Path(location.name, WEIGHTS)
-    if not weights.is_file() or weights.stat().st_size not in _INT8_BYTES:
+    files = [Path(name, WEIGHTS) for name in location.names]
+    if not all(map(Path.is_file, files)) or sum(map(os.path.getsize, files)) not in _INT8_BYTES:
         return False
     has_driver = shutil.which("nvidia-smi") is not None  # Without one, TensorFlow can stay unread.
     return not (has_driver and startup.import_tensorflow().config.list_physical_devices("GPU"))
@@ -148,11 +152,20 @@ def _trained(
     exact: bool = False,
 ) -> "Trained":
     startup.import_tensorflow(threads)
-    from t2t_keras.models.directory import ModelDirectory
+    from t2t_keras.models.ensemble import load_together
 
-    return ModelDirectory(location.name).load(
-        "bfloat16" if precision == "bfloat16" else "float32", exact
+    return load_together(
+        location.names, "bfloat16" if precision == "bfloat16" else "float32", exact
     )
+
+
+def _network(
+    location: Location, precision: str, batch_size: int, threads: int | None, exact: bool
+) -> "Network":
+    trained = _trained(location, precision, threads, exact)
+    from t2t_keras.translation.network import Network
+
+    return Network(trained, batch_size, threads)
 
 
 def _in_litert(
@@ -181,5 +194,5 @@ def _in_litert(
 
     if location.kind == "tflite":
         return opened(Path(location.name))
-    with converted(location.name, exact, retry) as file:
+    with converted(location.names, exact, retry) as file:
         return opened(file)

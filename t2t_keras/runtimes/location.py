@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from t2t_keras.backends import startup
 from t2t_keras.config import Config
+from t2t_keras.config.parts import own_parts
 from t2t_keras.errors import UserError, check_choice
 from t2t_keras.files.formats import (
     CONFIG,
@@ -23,6 +25,20 @@ from t2t_keras.files.formats import (
 class Location(NamedTuple):
     kind: Literal["url", "saved_model", "tflite", "tflite_text", "directory"]
     name: str
+    others: tuple[str, ...] = ()  # An ensemble's other directories.
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.others
+
+    def with_others(self, others: Sequence[str]) -> "Location":
+        for each in (self, *(locate(name, "auto", language_model=False) for name in others)):
+            if others and each.kind != "directory":
+                raise UserError(
+                    f"{each.name} is an export, and an ensemble is of model directories; "
+                    "give those, here or to t2t-export"
+                )
+        return self._replace(others=tuple(others))
 
 
 def locate(
@@ -42,7 +58,9 @@ def locate(
     version = path / (newest_version(names) or "")
     is_served = (version / "saved_model.pb").exists() or (version / EXTRA_ASSETS).exists()
     if CONFIG in names or not (is_served or TFLITE_MODEL in names or path.suffix == ".tflite"):
-        _check_kind(name, _config_of(name).model.is_language_model, wanted=language_model)
+        network = _config_of(name).model
+        _check_kind(name, network.is_language_model, wanted=language_model)
+        own_parts(network)  # A missing one is named before anything is converted.
         return Location("directory", name)
     if is_served:
         found = Location("saved_model", str(version))

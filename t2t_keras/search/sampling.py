@@ -1,30 +1,58 @@
-"""Draws one token: greedily, or with a temperature, top-k and top-p (Holtzman et al., 2020)."""
+"""Draws tokens: greedily, or with a temperature, top-k and top-p (Holtzman et al., 2020)."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import tensorflow as tf
 
+from t2t_keras.search.frontier import Frontier
+from t2t_keras.search.state import Candidates, State, select
 
-def sample(
-    logits: tf.Tensor,
-    banned_ids: Sequence[int],
-    draw: tf.Tensor,
-    temperature: tf.Tensor,
-    top_k: tf.Tensor,
-    top_p: tf.Tensor,
+
+def drawn(
+    logits: tf.Tensor, draws: tf.Tensor, temperature: tf.Tensor, top_k: tf.Tensor, top_p: tf.Tensor
 ) -> tf.Tensor:
-    """The token [1] on which `draw`, from 0 to 1, falls, for one position's `logits` [..., V].
+    """The tokens [N, 1] on which `draws` [N, 1], from 0 to 1, fall, for `logits` [N, V].
 
     A temperature of 0 takes the likeliest token, and a `top_k` of 0 sets no limit.
     """
-    size = logits.shape[-1]
-    allowed = ~np.isin(np.arange(size), banned_ids)
-    count = int(allowed.sum())
-    kept = tf.where(temperature > 0, tf.where(top_k > 0, tf.minimum(top_k, count), count), 1)
-    logits, tokens = tf.math.top_k(tf.where(allowed, tf.reshape(logits, [size]), -1e30), kept)
-    probs = tf.nn.softmax((logits - logits[0]) / tf.maximum(temperature, 1e-6))
-    nucleus = tf.cast(tf.cumsum(probs, exclusive=True) < top_p, tf.float32)
-    totals = tf.cumsum(probs * nucleus)
-    passed = tf.reduce_sum(tf.cast(totals < draw * tf.reduce_max(totals), tf.int32))
-    return tf.gather(tokens, tf.reshape(passed, [1]))
+    size = logits.shape[1]
+    kept = tf.where(temperature > 0, tf.where(top_k > 0, tf.minimum(top_k, size), size), 1)
+    logits, tokens = tf.math.top_k(logits, kept)
+    probs = tf.nn.softmax((logits - logits[:, :1]) / tf.maximum(temperature, 1e-6))
+    nucleus = tf.cast(tf.cumsum(probs, axis=1, exclusive=True) < top_p, tf.float32)
+    totals = tf.cumsum(probs * nucleus, axis=1)
+    passed = tf.cast(totals < draws * tf.reduce_max(totals, axis=1, keepdims=True), tf.int32)
+    return select(tokens, tf.reduce_sum(passed, axis=1, keepdims=True), axis=1)
+
+
+def sample(
+    logits: tf.Tensor, banned_ids: Sequence[int], draw: tf.Tensor, *shape: tf.Tensor
+) -> tf.Tensor:
+    """The token [1] that is `drawn` from one position's `logits` [..., V]."""
+    allowed = ~np.isin(np.arange(logits.shape[-1]), banned_ids)
+    row = tf.where(allowed, tf.reshape(logits, [1, len(allowed)]), -1e30)
+    return tf.reshape(drawn(row, draw, *shape), [1])
+
+
+class Sampling(NamedTuple):
+    """Offers a sentence's one beam one token, drawn at random."""
+
+    inner: State
+    draws: tf.Tensor  # [B, T]
+    shape: tuple[tf.Tensor, ...]  # The temperature, top-k and top-p.
+
+    def candidates(self, beams: Frontier) -> tuple[Candidates, Self]:
+        offered, inner = self.inner.candidates(beams)
+        draws = beams.packed(tf.reshape(tf.gather(self.draws, beams.position, axis=1), [-1, 1, 1]))
+        tokens = drawn(tf.math.log(offered.probs), draws, *self.shape)
+        return Candidates(select(offered.probs, tokens, axis=1), tokens), self._replace(inner=inner)
+
+    def reordered(self, parents: tf.Tensor) -> Self:
+        return self._replace(inner=self.inner.reordered(parents))
+
+    def compacted(self, rows: tf.Tensor, alive: tf.Tensor) -> Self:
+        return self._replace(
+            inner=self.inner.compacted(rows, alive), draws=select(self.draws, rows)
+        )

@@ -5,7 +5,7 @@ import functools
 from t2t_keras.text.masked import Masked
 from t2t_keras.text.patterns import IN_WORD, MARKERS, SPACES, UNSPACED, contains, rewritten
 from t2t_keras.text.sentences import normalize
-from t2t_keras.text.tokenizer import Side
+from t2t_keras.text.sides import Side
 
 # Typography that means the same in plain characters, for a model that lacks it.
 _PLAIN = {

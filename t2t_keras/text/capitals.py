@@ -3,7 +3,7 @@
 import functools
 
 from t2t_keras.text.patterns import Rules, compiled, contains, parts_of
-from t2t_keras.text.tokenizer import Side
+from t2t_keras.text.sides import Side
 
 # A shouted sentence has more capitals than an acronym, and never two small letters in a row.
 SMALL_LETTERS, FOUR_CAPITALS = r"\p{Ll}{2}|^\P{Lu}*\p{Ll}", r"(?s)\p{Lu}{2}.*\p{Lu}{2}"

@@ -1,7 +1,8 @@
 """What counts as a text that a model may be given."""
 
+import os
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from t2t_keras.errors import UserError
 
@@ -9,6 +10,7 @@ MAX_LINE_BYTES = 1_000_000
 # For an export to check itself with. They are made up, so that no line of the user's corpus ships.
 SAMPLES = ("A dog runs.", "Two people are talking in the street.", "½ café 😀")
 _Item = TypeVar("_Item")
+Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 def listed(items: Iterable[_Item], what: str) -> list[_Item]:
@@ -19,6 +21,11 @@ def listed(items: Iterable[_Item], what: str) -> list[_Item]:
             'of a table, give table["en"], or for pairs zip(table["en"], table["de"])'
         )
     return list(items)
+
+
+def listed_paths(paths: Paths) -> list[str]:
+    given = [paths] if isinstance(paths, str | os.PathLike) else listed(paths, "paths")
+    return [os.fspath(path) for path in given]
 
 
 def _can_iterate(items: object) -> bool:

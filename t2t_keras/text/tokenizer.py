@@ -1,78 +1,20 @@
-"""Text to token ids and back, through SentencePiece."""
+"""A model's two sides, its special tokens, and how they are stored."""
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Self
 
-import sentencepiece
-
 from t2t_keras.errors import UserError, nearest
+from t2t_keras.text.byte_pairs import BytePairSide
 from t2t_keras.text.languages import same_language
 from t2t_keras.text.patterns import compiled
+from t2t_keras.text.sides import Side
 
-_MANY = 2000
-WORD_MARK = "▁"
+_KINDS = {"sentencepiece": Side, "byte_pairs": BytePairSide}
 LANGUAGE_TAG = ">>[^ <>]+<<"
 TAG_AT_START = rf"^\s*({LANGUAGE_TAG}) *"
-
-
-@dataclasses.dataclass(frozen=True)
-class Side:
-    """One language's SentencePiece model, and the model's id for each piece if they differ."""
-
-    proto: bytes = dataclasses.field(repr=False)
-    id_map: tuple[int, ...] | None = dataclasses.field(default=None, repr=False)
-
-    @cached_property
-    def processor(self) -> sentencepiece.SentencePieceProcessor:
-        return sentencepiece.SentencePieceProcessor(model_proto=self.proto)
-
-    @property
-    def ids(self) -> Sequence[int]:
-        """The model's id for each piece."""
-        return self.id_map or range(len(self.processor))
-
-    @cached_property
-    def piece_of_id(self) -> dict[int, int]:
-        """Pieces that the model lacks share the id of `<unk>`, which comes first and keeps it."""
-        return {token: piece for piece, token in reversed(list(enumerate(self.ids)))}
-
-    @cached_property
-    def unknown_id(self) -> int:
-        return int(self.ids[self.processor.unk_id()])
-
-    @cached_property
-    def word_starts(self) -> frozenset[int]:
-        """The ids whose pieces begin a word."""
-        return frozenset(
-            token
-            for token, piece in self.piece_of_id.items()
-            if self.processor.id_to_piece(piece).startswith(WORD_MARK)
-        )
-
-    @cached_property
-    def characters(self) -> frozenset[str]:
-        """Those that have a piece of their own, and come back from it unchanged."""
-        pieces = self.processor.id_to_piece(list(range(len(self.processor))))
-        single = [piece for piece in pieces if len(piece) == 1]
-        rows = zip(single, self.encode(single), strict=True)
-        return frozenset(char for char, ids in rows if self.decode(ids) == char)
-
-    def lacks(self, char: str) -> bool:
-        return self.unknown_id in self.encode([char])[0]
-
-    def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        """The ids of each normalised text, without special tokens."""
-        # Starting its threads takes as long as encoding a hundred sentences.
-        encode = self.processor.encode
-        rows = encode(list(texts)) if len(texts) > _MANY else list(map(encode, texts))
-        return [[self.id_map[piece] for piece in row] for row in rows] if self.id_map else rows
-
-    def decode(self, ids: Iterable[int]) -> str:
-        pieces = [self.piece_of_id[token] for token in ids if token in self.piece_of_id]
-        return str(self.processor.decode(pieces))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,6 +30,7 @@ class Tokenizer:
     banned_ids: tuple[int, ...]  # Search never writes these.
     source_prefix: str = ""
     language_tags: tuple[str, ...] = ()  # Such as >>fra<<, with which a text may begin.
+    starts_prompts: bool = True  # If not, only an empty prompt gets a start token, as for GPT-2.
 
     @cached_property
     def prefix_ids(self) -> list[int]:
@@ -134,17 +77,18 @@ class Tokenizer:
             shared = self.source.proto == self.target.proto
             file = "tokenizer.model" if shared else f"{name}.model"
             files[file] = side.proto
-            spec[name] = {"model": file, "id_map": side.id_map}
+            kind = next(key for key, kind in _KINDS.items() if kind is type(side))
+            spec[name] = {"model": file, "id_map": side.id_map, "kind": kind}
         return {**files, "tokenizer.json": json.dumps(spec).encode()}
 
     @classmethod
     def from_files(cls, read: Callable[[str], bytes], origin: str) -> Self:
         try:
             spec = json.loads(read("tokenizer.json"))
-            side = cache(lambda file, id_map: Side(read(file), id_map))  # Often the same.
+            side = cache(lambda kind, file, ids: _KINDS[kind](read(file), ids))  # Often the same.
             for name in ("source", "target"):
-                id_map = spec[name]["id_map"]
-                spec[name] = side(spec[name]["model"], id_map and tuple(id_map))
+                kind, id_map = spec[name].get("kind", "sentencepiece"), spec[name]["id_map"]
+                spec[name] = side(kind, spec[name]["model"], id_map and tuple(id_map))
                 spec[name].encode(["Fails unless the model parses."])
             for name in ("banned_ids", "language_tags"):
                 spec[name] = tuple(spec.get(name, ()))

@@ -14,14 +14,16 @@ from t2t_keras.data.plan import Plan
 from t2t_keras.data.store import Store
 from t2t_keras.data.windows import Windows
 from t2t_keras.errors import UserError
-from t2t_keras.files.arrays import Arrays
+from t2t_keras.files.arrays import Arrays, read_arrays, write_arrays
+from t2t_keras.files.formats import ORIGINAL
 from t2t_keras.models.directory import ModelDirectory, build_model
-from t2t_keras.models.weights import assign, named_weights, values_of
+from t2t_keras.models.weights import named_weights, values_of
+from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.training.checkpoints import Checkpoints
 from t2t_keras.training.cluster import Cluster
 from t2t_keras.training.imitation import Imitation
 from t2t_keras.training.interruption import Interruption
-from t2t_keras.training.narrowing import is_narrower, narrowed
+from t2t_keras.training.origin import blended, is_smaller, start_from
 from t2t_keras.training.reporting import Reporter
 from t2t_keras.training.schedule import Schedule
 from t2t_keras.training.selection import Selection
@@ -65,22 +67,22 @@ class Loop:
         self._checkpoints = Checkpoints(directory)
         self._state = self._checkpoints.restore(self._step.variables) or RunState()
         if first_weights and not self._state.step:
-            self._start_from(first_weights)
+            self._start_from(first_weights, tokenizer)
+        self._share = training.original_share if directory.has(ORIGINAL) else 0.0
         self._saved_at = time.monotonic()
 
         validator = validator_of(config, tokenizer, valid) if valid and cluster.is_chief else None
         self._selection = Selection(directory, validator)
         self._reporter = Reporter(directory / "logs", self._schedule, training.log_every)
 
-    def _start_from(self, origin: ModelDirectory) -> None:
-        own, other = self._model.config, origin.read_config().model
-        if own.decoder_layers == other.decoder_layers and not is_narrower(own, other):
-            origin.read_weights(self._model)
-            return
+    def _start_from(self, origin: ModelDirectory, tokenizer: Tokenizer) -> None:
         batches = map(self._feed.batch, range(_BATCHES_TO_NARROW_ON))
         shards = (Shard(*(array[0] for array in batch.shards)) for batch in batches)
-        arrays = narrowed(origin.load().model, own, shards)
-        assign(named_weights(self._model), arrays, origin.path)
+        start_from(origin, self._model, tokenizer, shards)
+        # A decoder that has lost parts is nothing to go back to.
+        is_kept = self._config.original_share and not is_smaller(self._model.config, origin)
+        if is_kept and self._cluster.is_chief:
+            write_arrays(self._directory / ORIGINAL, values_of(named_weights(self._model)))
 
     def is_finished(self) -> bool:
         return self._state.finished and self._at_end()
@@ -148,7 +150,13 @@ class Loop:
             self._reporter.stepped(state, outcome, count, tokens, seconds, rates[-1])
 
     def _weights(self) -> Arrays:
-        return values_of(named_weights(self._model))
+        """Those to use, which are not those that training goes on from."""
+        own = values_of(named_weights(self._model))
+        return (
+            blended(own, read_arrays(self._directory / ORIGINAL), self._share)
+            if self._share
+            else own
+        )
 
     def _validate_or_save_if_due(self) -> None:
         if self._state.step % self._config.validate_every == 0:
@@ -176,6 +184,8 @@ class Loop:
             self._save()  # First, so that a failure in validation loses no steps.
             self._validate()
         self._selection.conclude(self._weights(), state, self._config.average_last)
+        if self._share:
+            self._selection.contrast(values_of(named_weights(self._model)), self._share)
         state.finished = True
         self._save()
 

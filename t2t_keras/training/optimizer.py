@@ -81,7 +81,8 @@ def _matrices(weights: Mapping[str, keras.Variable]) -> dict[tuple[int, int], li
     names: dict[tuple[int, int], list[str]] = {}
     for name, weight in weights.items():
         if name.endswith("/kernel"):
-            outputs = math.prod(weights[name.removesuffix("kernel") + "bias"].shape)
+            bias = weights.get(name.removesuffix("kernel") + "bias")  # A user's may have none.
+            outputs = weight.shape[-1] if bias is None else math.prod(bias.shape)
             names.setdefault((math.prod(weight.shape) // outputs, outputs), []).append(name)
     return names
 

@@ -27,6 +27,7 @@ from t2t_keras.training.preparation.inputs import (
     with_tfds_validation,
 )
 from t2t_keras.training.preparation.stored import Inputs
+from t2t_keras.training.rehearsal import Rehearsal
 
 
 def train(
@@ -45,6 +46,8 @@ def train(
     tpu: str | None = None,
     init_from: str | os.PathLike[str] | None = None,
     threads: int | None = None,
+    general_text: Corpus | Iterable[str] | None = None,
+    general_valid: Corpus | Iterable[Pair] | None = None,
 ) -> None:
     """Trains a model into `model_dir`. Called again, it goes on from the last checkpoint.
 
@@ -64,6 +67,8 @@ def train(
         tpu: The TPU's name, which is `local` on a TPU VM.
         init_from: A model directory to fine-tune: its network, weights and vocabulary.
         threads: How many cores to use. Unset, all.
+        general_text: With `init_from`, source text of all kinds, on which to stay as good.
+        general_valid: With `init_from`, pairs of all kinds, to report BLEU on before and after.
     """
     shortcuts = {"steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed}
     changes = {f"training.{name}": value for name, value in shortcuts.items() if value is not None}
@@ -82,9 +87,17 @@ def train(
         inputs = with_tfds_validation(inputs)
     config = with_corpora(config, inputs)
     directory = ModelDirectory(model_dir)
+    rehearsal = None
+    if general_text is not None or general_valid is not None:
+        if cluster.has_peers:
+            raise UserError("general text is for one machine; docs/pretrained.md has another way")
+        rehearsal = Rehearsal(config, inputs.first_weights, general_text, general_valid)
     claim = guard.claimed(directory) if cluster.is_chief else contextlib.nullcontext()
     with claim, pipes_kept(), cluster.failures_explained():
+        inputs = rehearsal.mixed_into(inputs, directory) if rehearsal else inputs
         _run(directory, config, inputs, cluster)
+    if rehearsal:
+        rehearsal.report(directory)
 
 
 def _run(directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Cluster) -> None:

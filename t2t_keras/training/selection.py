@@ -46,9 +46,19 @@ class Selection:
             chosen, weights = averaged, average
             what = f"the average of {len(steps)} checkpoints from step {steps[0]:,} on"
         write_arrays(self._path, weights)
-        figure = f"BLEU {chosen.bleu:.2f}" if chosen.bleu else f"loss {chosen.loss:.3f}"
-        score = f", validation {figure}" if self._validator else ""
-        log.info(f"Finished: {self._path} holds {what}{score}")
+        log.info(f"Finished: {self._path} holds {what}{self._figure(chosen)}")
+
+    def contrast(self, tuned: Arrays, share: float) -> None:
+        """Says what keeping a share of the original has cost."""
+        figure = self._figure(self._scored(tuned, 0)[0])
+        log.info(
+            f"They are {share:.0%} the original's, so as to keep what it knew. With "
+            f"training.original_share=0 they would be all new{figure}"
+        )
+
+    def _figure(self, scores: Validated) -> str:
+        figure = f"BLEU {scores.bleu:.2f}" if scores.bleu else f"loss {scores.loss:.3f}"
+        return f", validation {figure}" if self._validator else ""
 
     def _scored(self, weights: Arrays, step: int) -> tuple[Validated, Result | None]:
         if self._validator is None:

@@ -143,7 +143,8 @@ class TrainStep:
             total = self._objective(shard, key)
             loss = total / tf.cast(tokens, tf.float32)  # All shards' tokens, as gradients add up.
             scaled = loss * loss_scale
-        gradients = tape.gradient(scaled, [weight.value for weight in self._weights.values()])
+        variables = [weight.value for weight in self._weights.values()]
+        gradients = tape.gradient(scaled, variables, unconnected_gradients="zero")
         return [loss, *map(tf.convert_to_tensor, gradients)]
 
 

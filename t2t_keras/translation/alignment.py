@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from t2t_keras.text.tokenizer import Side, Tokenizer
+from t2t_keras.text.sides import Side
+from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.batches import Searcher
 from t2t_keras.translation.options import SearchOptions
 

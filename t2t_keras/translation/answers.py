@@ -25,6 +25,15 @@ class Reviewed:
     reasons: tuple[str, ...]
 
 
+@dataclasses.dataclass(frozen=True)
+class PairScore:
+    """A target's natural log-probability, and that of each of its tokens, the end token last."""
+
+    log_prob: float
+    tokens: tuple[str, ...]
+    log_probs: tuple[float, ...]
+
+
 class Answer(NamedTuple):
     ranked: list[Translation]  # Best first.
     reasons: Set[str] = frozenset()  # To doubt the best.

@@ -1,25 +1,31 @@
 """What `t2t_keras.load` returns: the same methods, whatever runs the model."""
 
+import functools
 import warnings
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from t2t_keras.backends.reopening import Reopenable
+from t2t_keras.config import Corpus
 from t2t_keras.config.validation import validated
+from t2t_keras.data.corpus import Pair, read_pairs
 from t2t_keras.data.glossaries import Terms, read_glossary
 from t2t_keras.data.memories import Translations, read_memory
-from t2t_keras.errors import CutTranslationWarning, LongSentenceWarning
-from t2t_keras.text.inputs import check_texts
-from t2t_keras.translation.answers import Answer, Engine, Reviewed, Translation
-from t2t_keras.translation.options import Request
+from t2t_keras.errors import CutTranslationWarning, LongSentenceWarning, UserError
+from t2t_keras.text.inputs import check_texts, listed
+from t2t_keras.translation.answers import Answer, Engine, PairScore, Reviewed, Translation
+from t2t_keras.translation.options import Drawing, Request
 from t2t_keras.translation.recall import Recalling
+
+if TYPE_CHECKING:
+    from t2t_keras.translation.network import Network
 
 
 class Translator(Reopenable):
     """Translates text. Make one with `t2t_keras.load`."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, network: "Callable[[], Network] | None" = None) -> None:
+        self._engine, self._open_network = engine, network
 
     def translate(
         self,
@@ -34,6 +40,12 @@ class Translator(Reopenable):
         glossary: Terms = None,
         memory: Translations = None,
         target_lang: str | None = None,
+        target_prefix: str | Iterable[str] = "",
+        sample: bool = False,
+        temperature: float | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
     ) -> list[str]:
         """The best translation of each text.
 
@@ -48,6 +60,12 @@ class Translator(Reopenable):
             glossary: Terms and their translations: a mapping, a file of two columns, or a Corpus.
             memory: Your own translations, given likewise. An exact match needs no model.
             target_lang: Chooses among a model's target languages, and among a memory's.
+            target_prefix: What every translation must start with, or one for each text.
+            sample: Draw each token at random, in place of searching. Any option below implies it.
+            temperature: Below 1 favours likely tokens. Unset, 1.
+            top_k: Draw from this many of the likeliest tokens.
+            top_p: Draw from the fewest likeliest tokens that have this much probability.
+            seed: The same seed and text give the same sample. Unset, each call has a new one.
         """
         answers = self._answers(
             texts,
@@ -60,6 +78,12 @@ class Translator(Reopenable):
             glossary=glossary,
             memory=memory,
             target_lang=target_lang,
+            target_prefix=target_prefix,
+            sample=sample,
+            temperature=temperature,
+            top_k=top_k,
+            top_p=top_p,
+            seed=seed,
         )
         return [answer.ranked[0].translation for answer in answers]
 
@@ -77,21 +101,64 @@ class Translator(Reopenable):
         """Each text's translation, with any reasons to check it. The options are `translate`'s."""
         return [answer.reviewed() for answer in self._answers(texts, **options)]
 
+    def score(self, pairs: Corpus | Iterable[Pair]) -> list[PairScore]:
+        """How likely the model finds each target, given its source."""
+        given = pairs if isinstance(pairs, Corpus) else listed(pairs, "pairs")
+        return self._network.scores(list(read_pairs(given)))
+
+    @functools.cached_property
+    def _network(self) -> "Network":
+        if self._open_network is None:
+            raise UserError(
+                "sampling, a target prefix and scoring need a model directory, and not int8; "
+                "give the directory, and leave out --precision"
+            )
+        return self._open_network()
+
     def _answers(
         self,
         texts: Iterable[str],
         *,
         glossary: Terms = None,
         memory: Translations = None,
+        target_prefix: str | Iterable[str] = "",
         **options: Any,
     ) -> list[Answer]:
-        texts = check_texts(texts)
+        texts, (drawing, options) = check_texts(texts), _drawing_of(options)
         request = validated(Request, {**options, "glossary": read_glossary(glossary)})
+        engine = functools.partial(self._network.sampled, drawing) if drawing else self._engine
         known = read_memory(memory, request.target_lang)
-        answers = (Recalling(self._engine, known) if known else self._engine)(texts, request)
+        rows = list(zip(texts, _prefixes_of(target_prefix, len(texts)), strict=True))
+        free = [text for text, prefix in rows if not prefix]
+        found = iter((Recalling(engine, known) if known else engine)(free, request))
+        answers = [
+            self._network.completed(drawing, text, prefix, request) if prefix else next(found)
+            for text, prefix in rows
+        ]
         for text, answer in zip(texts, answers, strict=True):
             _warn_of_limits(text, answer)
         return answers
+
+
+def _drawing_of(options: dict[str, Any]) -> tuple[Drawing | None, dict[str, Any]]:
+    """How to sample, if that is asked for, and the other options."""
+    given = {name: options[name] for name in Drawing.model_fields if options.get(name) is not None}
+    others = {name: x for name, x in options.items() if name not in Drawing.model_fields}
+    if not (others.pop("sample", False) or given):
+        return None, others
+    if (others.get("beam_size") or 1) != 1 or others.get("n_best", 1) != 1:
+        raise UserError("sampling draws one translation and has no beam; for more, use more seeds")
+    return validated(Drawing, given), {**others, "beam_size": 1}
+
+
+def _prefixes_of(given: str | Iterable[str], count: int) -> list[str]:
+    """A blank one asks for nothing."""
+    prefixes = check_texts([given]) * count if isinstance(given, str) else check_texts(given)
+    if len(prefixes) != count:
+        raise UserError(
+            f"there are {len(prefixes)} target prefixes for {count} texts; give one each"
+        )
+    return [prefix if prefix.strip() else "" for prefix in prefixes]
 
 
 def _warn_of_limits(text: str, answer: Answer) -> None:

@@ -11,8 +11,8 @@ from t2t_keras.text.glossary import Term, are_used
 from t2t_keras.text.masked import Masked
 from t2t_keras.text.patterns import SPAN
 from t2t_keras.text.sentences import edges, has_letter_or_digit
+from t2t_keras.text.sides import Side
 from t2t_keras.text.stand_ins import STYLES, Style
-from t2t_keras.text.tokenizer import Side
 from t2t_keras.translation.answers import Answer
 from t2t_keras.translation.options import SearchOptions
 from t2t_keras.translation.plain import Translate

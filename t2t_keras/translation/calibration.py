@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from t2t_keras.models.directory import Trained
+from t2t_keras.models.ensemble import members_of
 from t2t_keras.models.scoring import score_targets
 from t2t_keras.models.stepping import CachedDecoder
 from t2t_keras.search.frontier import Frontier
@@ -17,6 +18,12 @@ _SMALLEST_VOCABULARY = 16_000  # Below it, picking a shortlist costs what it sav
 _RANK = 3 / 8  # Of d_model.
 _SENTENCES, _WORDS, _MARKS, _STEPS = 256, 5, 2, 16
 _MOST_MISSES = 0.05  # Of the best tokens.
+
+
+def shortlists_for(trained: Trained) -> list[Shortlist]:
+    """One for each member of an ensemble, or for the one model; or else none."""
+    found = list(map(shortlist_for, members_of(trained)))
+    return [each for each in found if each and all(found)]
 
 
 def shortlist_for(trained: Trained) -> Shortlist | None:

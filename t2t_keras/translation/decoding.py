@@ -1,18 +1,21 @@
 """The one place where a model meets search. Python, the SavedModel and TFLite all run this."""
 
 import functools
+import itertools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from t2t_keras.backends.process import cores
-from t2t_keras.config import Config
 from t2t_keras.layers.attention import watching
 from t2t_keras.models.directory import Trained
+from t2t_keras.models.ensemble import members_of
 from t2t_keras.models.scoring import score_targets
 from t2t_keras.models.stepping import CachedDecoder, OutputLayer
+from t2t_keras.search.averaging import Averaging
 from t2t_keras.search.beam import BeamSearch, Hypotheses, length_penalty
-from t2t_keras.search.state import Banning
+from t2t_keras.search.state import Banning, State
 from t2t_keras.text.capitals import restoring_rules
 from t2t_keras.translation.alignment import Aligner
 from t2t_keras.translation.batches import BATCH_SIZE, Searcher, batches_at_once
@@ -41,12 +44,17 @@ def decode(
     trained: Trained,
     source_ids: tf.Tensor,
     options: SearchOptions,
-    output_layer: OutputLayer | None = None,
+    shortlists: Sequence[OutputLayer] = (),
+    steer: Callable[[State], State] = lambda state: state,
 ) -> Hypotheses:
-    """The best translations of `source_ids` [B, S]."""
-    config, tokenizer, model = trained
+    """The best translations of `source_ids` [B, S], among those that `steer` leaves."""
+    config, tokenizer, _ = trained
     source_mask = up_to_end(source_ids, tokenizer.end_id)
-    decoder = CachedDecoder.start(model, source_ids, source_mask, output_layer)
+    decoders = tuple(
+        CachedDecoder.start(member.model, source_ids, source_mask, shortlist)
+        for member, shortlist in itertools.zip_longest(members_of(trained), shortlists)
+    )
+    decoder = Averaging(decoders) if decoders[1:] else decoders[0]
     unknown = [tokenizer.target.unknown_id] if restoring_rules(tokenizer.target) else []
     size, banned, end = tokenizer.vocab_size, tokenizer.banned_ids, tokenizer.end_id
     state = Banning.of(decoder, size, banned, end, unknown, options.may_write_unknown)
@@ -59,30 +67,30 @@ def decode(
         options.length_penalty + options.length_bonus,
         config.decoding.beam_margin,
     )
-    best = search(state, tf.minimum(_limits(config, source_mask), options.max_length))
+    best = search(steer(state), tf.minimum(_limits(trained, source_mask), options.max_length))
     return best._replace(scores=best.scores * length_penalty(best.lengths, options.length_bonus))
 
 
-def _limits(config: Config, source_mask: tf.Tensor) -> tf.Tensor:
+def _limits(trained: Trained, source_mask: tf.Tensor) -> tf.Tensor:
     """The most tokens [B] that the model may write for each source."""
-    lengths = tf.reduce_sum(tf.cast(source_mask, tf.float32), axis=1)
+    config, lengths = trained.config, tf.reduce_sum(tf.cast(source_mask, tf.float32), axis=1)
     limits = tf.cast(lengths * config.decoding.most_growth, tf.int32) + config.decoding.extra_length
-    is_bounded = config.model.positions == "learned"
+    is_bounded = any(each.config.model.positions == "learned" for each in members_of(trained))
     return tf.minimum(limits, config.model.max_length) if is_bounded else limits
 
 
 def cross_attention(trained: Trained, source_ids: tf.Tensor, target_ids: tf.Tensor) -> tf.Tensor:
     """Every head's weights [layers · H, T, S] as the model writes one target [T]."""
-    source = tf.expand_dims(source_ids, 0)
+    trained, source = members_of(trained)[0], tf.expand_dims(source_ids, 0)
     with watching(block.cross_attention for block in trained.model.decoder.blocks) as seen:
         score_targets(trained, tf.expand_dims(target_ids, 0), (source, source >= 0))
     return tf.cast(tf.concat([weights[0] for weights in seen], 0), tf.float32)
 
 
-def decoding_function(trained: Trained, output_layer: OutputLayer | None = None) -> Any:
+def decoding_function(trained: Trained, shortlists: Sequence[OutputLayer] = ()) -> Any:
     """`decode` as one `tf.function`, traced once for all shapes and options."""
     function = tf.function(
-        lambda source_ids, options: decode(trained, source_ids, options, output_layer),
+        lambda source_ids, options: decode(trained, source_ids, options, shortlists),
         input_signature=[SOURCE_IDS, OPTIONS],
         autograph=False,
     )

@@ -1,5 +1,6 @@
 """What a caller asks for, and what that makes of a model's own settings for search."""
 
+import secrets
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 from pydantic import Field, InstanceOf
@@ -26,6 +27,15 @@ class Request(Section):
     format: Format = "text"
     glossary: InstanceOf[Glossary] = Glossary()
     target_lang: str | None = None
+
+
+class Drawing(Section):
+    """How a sample is drawn."""
+
+    temperature: Annotated[float, Field(ge=0, le=100)] = 1.0
+    top_k: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
+    seed: Annotated[int, Field(ge=0, lt=2**31, default_factory=lambda: secrets.randbits(31))]
 
 
 class SearchOptions(NamedTuple):

@@ -67,7 +67,7 @@ class Pipeline:
         text, terms = request.glossary.marked(core.text)
         masked = core._replace(text=text)
         if request.protect:
-            masked = self._alphabet.hidden(masked, in_lower_case=is_shouted)
+            masked = self.alphabet.hidden(masked, in_lower_case=is_shouted)
         if masked.spans:
             is_aligned = masked.is_markup and self.aligner and len(core.text) <= tags.LONGEST
             masked = masked.hiding(SPANS if is_aligned else SPANS_AND_TAGS)
@@ -82,7 +82,7 @@ class Pipeline:
         }
         ratio = self.decoding.length_ratio
         plain = Plain(self.tokenizer, self.searcher, self.max_source_length, ratio)
-        attempts = Attempts(Retrying(plain), self._alphabet, self.tokenizer.source)
+        attempts = Attempts(Retrying(plain), self.alphabet, self.tokenizer.source)
         outcomes = attempts(list(wanted.values()), options)
         return list(map(dict(zip(wanted, outcomes, strict=True)).get, range(len(guarded))))
 
@@ -116,5 +116,5 @@ class Pipeline:
         return list(map(Answer.joining, by_row.values()))
 
     @functools.cached_property
-    def _alphabet(self) -> Alphabet:
+    def alphabet(self) -> Alphabet:
         return Alphabet(self.tokenizer.source)

@@ -18,7 +18,7 @@ from t2t_keras.text.graph.patterns import chosen
 from t2t_keras.text.inputs import MAX_LINE_BYTES, SAMPLES
 from t2t_keras.text.review import REASONS
 from t2t_keras.translation.answers import Translation
-from t2t_keras.translation.calibration import shortlist_for
+from t2t_keras.translation.calibration import shortlists_for
 from t2t_keras.translation.decoding import SOURCE_IDS, decoding_function, local_pipeline, up_to_end
 from t2t_keras.translation.graph.batches import search_in_batches
 from t2t_keras.translation.graph.pipeline import Pipeline, Requests
@@ -41,7 +41,7 @@ class Signatures:
         self._trained, self._tokenizer, self._max_bytes = trained, trained.tokenizer, max_bytes
         self._max_source, self._glossary = trained.config.model.max_length, glossary
         self._defaults = SearchOptions.of(Request(), trained.config.decoding)
-        self._search = decoding_function(trained, shortlist_for(trained))  # For all signatures.
+        self._search = decoding_function(trained, shortlists_for(trained))  # For all signatures.
         self._pipeline = Pipeline(trained, self._search, glossary)
         self._answer = tf.function(self._answer_rows, autograph=False)  # Traced and stored once.
         self.resources = self._pipeline.sides

@@ -8,7 +8,7 @@ import tensorflow as tf
 from t2t_keras.backends.signatures import Methods
 from t2t_keras.models.directory import Trained
 from t2t_keras.text.inputs import SAMPLES
-from t2t_keras.translation.calibration import shortlist_for
+from t2t_keras.translation.calibration import shortlists_for
 from t2t_keras.translation.decoding import OPTIONS, PAIR, SOURCE_IDS, cross_attention, decode
 from t2t_keras.translation.engines import litert_pipeline
 from t2t_keras.translation.options import Request, SearchOptions
@@ -16,10 +16,10 @@ from t2t_keras.translation.options import Request, SearchOptions
 
 def methods(trained: Trained) -> Methods:
     options = SearchOptions.of(Request(), trained.config.decoding)
-    shortlist = shortlist_for(trained)
+    shortlists = shortlists_for(trained)
 
     def translate(source_ids: tf.Tensor) -> dict[str, tf.Tensor]:
-        best = decode(trained, source_ids, options, shortlist)
+        best = decode(trained, source_ids, options, shortlists)
         return {"target_ids": best.ids[:, 0], "score": best.scores[:, 0]}
 
     return {"translate": (translate, [SOURCE_IDS])}
@@ -27,10 +27,10 @@ def methods(trained: Trained) -> Methods:
 
 def open_methods(trained: Trained) -> Methods:
     """For the int8 cache: the search takes its options with each call."""
-    shortlist = shortlist_for(trained)
+    shortlists = shortlists_for(trained)
 
     def search(source_ids: tf.Tensor, *options: tf.Tensor) -> dict[str, tf.Tensor]:
-        best = decode(trained, source_ids, SearchOptions(*options), shortlist)
+        best = decode(trained, source_ids, SearchOptions(*options), shortlists)
         return {"ids": best.ids, "scores": best.scores}
 
     def attend(source_ids: tf.Tensor, target_ids: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -13,7 +13,8 @@ from t2t_keras.models.directory import Trained, build_model
 from t2t_keras.models.scoring import score_targets
 from t2t_keras.models.weights import assign, named_weights, values_of
 from t2t_keras.text.sentences import normalize
-from t2t_keras.text.tokenizer import Side, Tokenizer
+from t2t_keras.text.sides import Side
+from t2t_keras.text.tokenizer import Tokenizer
 from tests.support import KNOWN, PAIRS
 
 FEW = PAIRS[:4]

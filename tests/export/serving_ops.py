@@ -13,7 +13,7 @@ LogicalNot LogicalOr MatMul Max Maximum Mean MergeV2Checkpoints Min Minimum Mul 
 OneHot OnesLike Pack Pad PadV2 PartitionedCall Placeholder Pow Prod RaggedGather RaggedRange
 RaggedTensorToTensor Range ReadVariableOp RealDiv ReduceJoin RegexReplace Relu Reshape
 ResourceGather RestoreV2 Rsqrt SaveV2 ScatterNd Select SelectV2 Shape ShardedFilename Sin Size
-Softmax SplitV Square Squeeze StatefulPartitionedCall StatelessIf StatelessWhile
+Softmax Split SplitV Square Squeeze StatefulPartitionedCall StatelessIf StatelessWhile
 StaticRegexFullMatch StaticRegexReplace StridedSlice StringJoin StringLength StringLower
 StringSplitV2 StringStrip StringUpper Sub Substr Sum TensorListConcatV2 TensorListFromTensor
 TensorListGetItem TensorListLength TensorListReserve TensorListSetItem TensorListStack

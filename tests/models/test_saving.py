@@ -56,7 +56,8 @@ def output(layer, inputs):
 
 
 def test_no_public_layer_or_model_is_left_out():
-    assert {*layers.__all__, *models.__all__} <= {kind.__name__ for kind in CASES}
+    public = {*layers.__all__, *models.__all__} - {"Positions", "register"}  # Those are to extend.
+    assert public <= {kind.__name__ for kind in CASES}
 
 
 @every_kind

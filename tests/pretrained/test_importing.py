@@ -60,7 +60,7 @@ def test_it_becomes_an_ordinary_directory_that_keeps_its_prefix(write, tmp_path)
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ({"config": {"model_type": "bart"}}, "model_type='bart' .not one of marian, t5"),
+        ({"config": {"model_type": "bart"}}, "model_type='bart' .not one of gpt2, marian, t5"),
         ({"config": {"feed_forward_proj": "mish"}}, "feed_forward_proj='mish'"),
         ({"config": {"bad_words_ids": [[4, 5]]}}, "bad_words_ids=.* is not supported"),
         ({"config": {"tie_word_embeddings": False}}, "no tensor lm_head.weight"),

@@ -10,7 +10,10 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from t2t_keras.search.averaging import Averaging
 from t2t_keras.search.beam import BeamSearch
+from t2t_keras.search.following import Following
+from t2t_keras.search.sampling import Sampling
 from t2t_keras.search.state import Banning, Candidates, select
 
 VOCAB, PAD, END, WORDS = 5, 0, 1, (2, 3, 4)  # The start token is the pad token.
@@ -158,20 +161,6 @@ def test_only_live_beams_are_computed_and_finished_sentences_are_dropped():
     assert (rows[0], rows[-1]) == (3, 1)
 
 
-class Ensemble(NamedTuple):
-    members: tuple
-
-    def candidates(self, beams):
-        offers, members = zip(*(each.candidates(beams) for each in self.members), strict=True)
-        return Candidates(sum(each.probs for each in offers) / len(offers)), Ensemble(members)
-
-    def reordered(self, parents):
-        return Ensemble(tuple(each.reordered(parents) for each in self.members))
-
-    def compacted(self, rows, alive):
-        return Ensemble(tuple(each.compacted(rows, alive) for each in self.members))
-
-
 class Requiring(Banning):
     """No beam may end before it has token 4."""
 
@@ -179,17 +168,6 @@ class Requiring(Banning):
         offered, state = super().candidates(beams)
         has_it = tf.reduce_any(tf.equal(beams.packed(beams.ids), 4), axis=1, keepdims=True)
         return Candidates(tf.where(has_it | (tf.range(VOCAB) != END), offered.probs, 0)), state
-
-
-class Sampling(Banning):
-    """It offers each beam one token, drawn at random."""
-
-    def candidates(self, beams):
-        offered, state = super().candidates(beams)
-        drawn = tf.random.stateless_categorical(
-            tf.math.log(offered.probs), 1, [0, beams.position], tf.int32
-        )
-        return Candidates(select(offered.probs, drawn, axis=1), drawn), state
 
 
 def best_output(state, limits, beam_size=108):
@@ -200,7 +178,7 @@ def best_output(state, limits, beam_size=108):
 def test_an_ensemble_is_a_state_around_states():
     def state():
         members = tuple(Toy.of(tf.constant([n])) for n in (1, 2))
-        return Banning.of(Ensemble(members), VOCAB, [PAD], END)
+        return Banning.of(Averaging(members), VOCAB, [PAD], END)
 
     def mean_prob(output):
         steps = [[logits_of(n, output[:at]) for n in (1, 2)] for at in range(len(output))]
@@ -219,9 +197,39 @@ def test_a_required_token_is_a_state_around_a_state():
 
 
 def test_sampling_is_a_state_around_a_state():
-    found = best_output(
-        lambda: Sampling.of(Toy.of(tf.fill([2000], 7)), VOCAB, [PAD], END), tf.fill([2000], 1), 1
-    )
+    def state():
+        inner = Banning.of(Toy.of(tf.fill([2000], 7)), VOCAB, [PAD], END)
+        return Sampling(inner, tf.linspace([0.0], [1.0], 2000), (1.0, 0, 1.0))
+
+    found = best_output(state, tf.fill([2000], 1), 1)
     expected = np.exp(logits_of(7, ())[list(WORDS)])
     shares = [found.count((word,)) / 2000 for word in WORDS]
     assert shares == pytest.approx(expected / expected.sum(), abs=0.03)
+
+
+def test_following_an_automaton_finds_the_best_output_that_it_allows():
+    moves = np.full((3, VOCAB), -1, np.int32)
+    moves[0, 4], moves[1, 2:4], moves[2] = 1, 2, 2
+
+    def state():
+        inner = Banning.of(Toy.of(tf.range(6)), VOCAB, [PAD], END)
+        return Following(inner, tf.constant(moves), tf.zeros([6, 1], tf.int32))
+
+    allowed = [output for output in every_output(4) if output[:2] in ((4, 2), (4, 3))]
+    assert best_output(state, tf.fill([6], 4)) == [ranked(n, allowed, 0.0)[0][1] for n in range(6)]
+
+
+def test_an_ensemble_of_shortlists_sums_each_tokens_probability_once():
+    class Fixed(NamedTuple):
+        offered: Candidates
+
+        def candidates(self, beams):
+            return self.offered, self
+
+    lists = ([[0.5, 0.25]], [[7, 3]]), ([[0.75, 0.125]], [[3, 9]])
+    members = tuple(Fixed(Candidates(*map(tf.constant, each))) for each in lists)
+    probs, tokens = Averaging(members).candidates(None)[0].likeliest(4)
+    assert (probs.numpy().tolist(), tokens[0, :3].numpy().tolist()) == (
+        [[0.5, 0.25, 0.0625, 0]],
+        [3, 7, 9],
+    )

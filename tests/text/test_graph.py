@@ -12,7 +12,7 @@ from t2t_keras.text.cutting import cut
 from t2t_keras.text.graph import sentences as graph_sentences
 from t2t_keras.text.graph.faults import is_utf8
 from t2t_keras.text.graph.tokenizer import GraphSide
-from t2t_keras.text.tokenizer import Side
+from t2t_keras.text.sides import Side
 from tests.support import KNOWN, PARAGRAPHS
 
 TEXTS = st.lists(st.text(KNOWN) | PARAGRAPHS, min_size=1, max_size=5)

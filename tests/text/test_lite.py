@@ -18,7 +18,7 @@ from t2t_keras.text.lite.automata import END, automaton_of
 from t2t_keras.text.lite.syntax import parsed
 from t2t_keras.text.lite.tokenizer import LiteSide
 from t2t_keras.text.patterns import compiled
-from t2t_keras.text.tokenizer import Side
+from t2t_keras.text.sides import Side
 from tests.support import ANY_TEXT, PAIRS, SOURCES
 
 PATTERNS = [literals.LITERAL, markup.ANY_TAG, markup.BLOCK_TAG, r"a|ab|\bx*?y{2,3}$"]

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from t2t_keras.config import TokenizerConfig
 from t2t_keras.data.vocabulary import learn_tokenizer
 from t2t_keras.text.sentences import normalize
-from t2t_keras.text.tokenizer import Side, Tokenizer
+from t2t_keras.text.sides import Side
+from t2t_keras.text.tokenizer import Tokenizer
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="▁")).map(normalize))

@@ -7,7 +7,7 @@ import tensorflow as tf
 import tensorflow_text
 
 from t2t_keras.backends.process import native_logs_hidden
-from t2t_keras.text.tokenizer import Side
+from t2t_keras.text.sides import Side
 
 
 class GraphSide(tf.Module):

@@ -29,7 +29,7 @@ from t2t_keras.text.lite.vectors import (
     vector,
     when,
 )
-from t2t_keras.text.tokenizer import WORD_MARK, Side
+from t2t_keras.text.sides import WORD_MARK, Side
 
 _UNKNOWN_PENALTY = 10  # Below the least likely piece.
 

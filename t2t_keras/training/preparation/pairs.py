@@ -18,6 +18,7 @@ from t2t_keras.files.formats import DATA
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.text.sentences import normalize
 from t2t_keras.text.tokenizer import Tokenizer
+from t2t_keras.training.preparation.characters import with_characters
 
 _VALID = (f"{DATA}/valid.source", f"{DATA}/valid.target")
 
@@ -28,6 +29,7 @@ def prepare_pairs(
     train: Sequence[Pairs],
     given_valid: Pairs | None,
     tokenizer: Tokenizer | None,
+    may_grow: bool = False,
 ) -> None:
     valid = [] if given_valid is None else validation_pairs(given_valid)
     size, seed = config.tokenizer.sample_pairs, config.training.seed
@@ -39,6 +41,7 @@ def prepare_pairs(
     drawn = _in_proportion(samples, counts, valid, size)
     lessons = Lessons(drawn, config.training.stand_in_share, seed)
     tokenizer = tokenizer or _learn(list(map(lessons, drawn)), config)
+    tokenizer = with_characters(tokenizer, drawn) if may_grow else tokenizer
     del samples, drawn
     directory.write_tokenizer(tokenizer)
     for side, name in enumerate(_VALID):
@@ -49,6 +52,8 @@ def prepare_pairs(
         for each in train
     ]
     write_store(directory / DATA, encoded, tokenizer.vocab_size)
+    for each in encoded if config.training.imitation else ():
+        each.unspellable = 0  # The teacher wrote them as unknown too, and a rule restored them.
     _report(directory, encoded)
     if given_valid is None and valid:
         log.info(f"Held out {len(valid):,} pairs to validate on: {directory / _VALID[0]}, .target")

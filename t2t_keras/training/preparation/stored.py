@@ -54,8 +54,11 @@ def prepared_from(directory: ModelDirectory) -> str | None:
 def prepare(directory: ModelDirectory, config: Config, inputs: Inputs, digest: str) -> None:
     """The fingerprint is written last, so that a set-up cut short is not trusted."""
     storage.remove(directory / FINGERPRINT)
-    write = prepare_text if config.model.is_language_model else prepare_pairs
-    write(directory, config, inputs.train, inputs.valid, inputs.tokenizer)
+    given = directory, config, inputs.train, inputs.valid, inputs.tokenizer
+    if config.model.is_language_model:
+        prepare_text(*given)
+    else:  # Imitation leaves the embeddings as they are.
+        prepare_pairs(*given, may_grow=bool(inputs.first_weights and not config.training.imitation))
     storage.write_bytes(directory / FINGERPRINT, digest.encode())
 
 

@@ -3,23 +3,29 @@
 import collections
 import datetime
 import json
+import os
 import random
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from rich.progress import BarColumn, TaskProgressColumn
 
 from t2t_keras.config import Corpus
 from t2t_keras.console import log, progress_bar
-from t2t_keras.data.corpus import Pair
+from t2t_keras.data.corpus import Pair, fingerprint, name_of
+from t2t_keras.data.lines import read_lines
 from t2t_keras.data.sampling import reservoir
+from t2t_keras.data.text import Text
 from t2t_keras.errors import DamagedFileError, UserError
 from t2t_keras.files import storage
+from t2t_keras.files.formats import model_digest
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.text import sentences
 from t2t_keras.text.alphabet import Alphabet
+from t2t_keras.text.inputs import check_texts
 from t2t_keras.text.patterns import contains
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.answers import Reviewed
@@ -54,6 +60,10 @@ class Teaching:
                     "give the same ones to resume, or choose another --model_dir"
                 )
             self.progress = stored
+
+    @classmethod
+    def of(cls, teacher: ModelDirectory, text: Text, folder: ModelDirectory) -> "Teaching":
+        return cls(folder, f"{model_digest(teacher.path)} {fingerprint(text)}")
 
     @property
     def corpus(self) -> Corpus:
@@ -107,6 +117,19 @@ class Teaching:
 
     def _path(self, part: int) -> str:
         return self._folder / f"pairs-{part:05d}.jsonl"
+
+
+def checked_text(text: Any) -> Text:
+    if isinstance(text, str | os.PathLike) or (isinstance(text, Corpus) and not text.text):
+        raise UserError("give the text as Corpus(text=...), or as a list of lines")
+    return text if isinstance(text, Corpus) else check_texts(text)
+
+
+def sentences_in(text: Text, tokenizer: Tokenizer) -> list[str]:
+    if not isinstance(text, Corpus):
+        return sentences_of(text, tokenizer, "the text")
+    lines = (line for path in text.text for line in read_lines(path, text.encoding))
+    return sentences_of(lines, tokenizer, name_of(text))
 
 
 def sentences_of(lines: Iterable[str], tokenizer: Tokenizer, origin: str) -> list[str]:

@@ -2,9 +2,9 @@ import pytest
 
 from t2t_keras import Reviewed, UserError
 from t2t_keras.data.corpus import read_pairs
-from t2t_keras.distillation import teaching
-from t2t_keras.distillation.teaching import Teaching, sentences_of
 from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.training import teaching
+from t2t_keras.training.teaching import Teaching, sentences_of
 from tests.support import PAIRS
 
 TEXTS = [f'"sentence" {number}' for number in range(250)]

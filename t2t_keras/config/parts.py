@@ -1,0 +1,34 @@
+"""The classes that users have registered. A config only names one, and never imports it."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from t2t_keras.config.schema import ModelConfig
+from t2t_keras.errors import UserError
+
+REGISTERED: dict[str, Any] = {}
+SETTINGS = ("attention", "feed_forward", "norm_kind", "positions")
+
+
+def own_parts(config: ModelConfig) -> dict[str, Any]:
+    """The user's class for each setting that names one."""
+    names = {key: name for key in SETTINGS if "." in (name := getattr(config, key) or "")}
+    for key, name in names.items():
+        if name not in REGISTERED:
+            raise UserError(
+                f"model.{key}={name} is not registered; import the module that registers it, "
+                "or pass --plugin=MODULE"
+            )
+    return {key: REGISTERED[name] for key, name in names.items()}
+
+
+def registering_modules() -> list[str]:
+    """What another process must import to have them."""
+    return sorted({kind.__module__ for kind in REGISTERED.values()} - {"__main__"})
+
+
+def registered_code() -> list[Path]:
+    """The files of their classes, and of those that they extend."""
+    modules = {sys.modules[base.__module__] for kind in REGISTERED.values() for base in kind.mro()}
+    return sorted(Path(file) for each in modules if (file := getattr(each, "__file__", None)))

@@ -1,0 +1,44 @@
+"""Several translators that share a vocabulary, standing where one model would."""
+
+import dataclasses
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from t2t_keras.errors import UserError
+from t2t_keras.models.directory import ModelDirectory, Trained
+
+
+@dataclasses.dataclass(frozen=True)
+class Ensemble:
+    members: tuple[Trained, ...]
+
+    @property
+    def weights(self) -> list[Any]:
+        return [weight for member in self.members for weight in member.model.weights]
+
+
+def members_of(trained: Trained) -> tuple[Trained, ...]:
+    return trained.model.members if isinstance(trained.model, Ensemble) else (trained,)
+
+
+def load_together(
+    paths: Iterable[str | os.PathLike[str]], policy: str = "float32", exact: bool = False
+) -> Trained:
+    """One model, or an ensemble that has the first one's search and the lowest `max_length`."""
+    first, *others = directories = list(map(ModelDirectory, paths))
+    if not others:
+        return first.load(policy, exact)
+    for each in directories:
+        if each.read_config().model.is_language_model:
+            raise UserError(f"{each.path} is a language model; an ensemble is of translators")
+        if each.read_tokenizer() != first.read_tokenizer():
+            raise UserError(
+                f"{each.path} has another vocabulary or prefix than {first.path}; "
+                f"train an ensemble's other members with --tokenizer_from={first.path}"
+            )
+    members = tuple(each.load(policy, exact) for each in directories)
+    config, tokenizer, _ = members[0]
+    shortest = min(member.config.model.max_length for member in members)
+    shape = config.model.model_copy(update={"max_length": shortest})
+    return Trained(config.model_copy(update={"model": shape}), tokenizer, Ensemble(members))

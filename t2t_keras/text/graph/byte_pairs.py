@@ -1,0 +1,33 @@
+"""A `BytePairSide`."""
+
+import numpy as np
+import tensorflow as tf
+
+from t2t_keras.text.byte_pairs import BETWEEN_WORDS, CHUNK, CODE_OF_BYTE, WORD, BytePairSide
+from t2t_keras.text.graph.patterns import DIVIDER
+from t2t_keras.text.graph.tokenizer import GraphSide
+
+_CODES = np.array(CODE_OF_BYTE, np.int32)
+_CODES[ord(DIVIDER)] = ord(BETWEEN_WORDS)
+
+
+class GraphBytePairSide(GraphSide):
+    def __init__(self, side: BytePairSide, vocab_size: int) -> None:
+        super().__init__(side, vocab_size)
+        self._unknown_id = side.unknown_id
+        self._bytes = np.array(list(map(side.bytes_of, range(vocab_size))), object)
+
+    def encode(self, normalized: tf.Tensor) -> tf.RaggedTensor:
+        parted = normalized
+        for pattern in (CHUNK, WORD):
+            parted = tf.strings.regex_replace(parted, pattern, DIVIDER + rb"\0" + DIVIDER)
+        every_byte = tf.io.decode_raw(tf.strings.reduce_join(parted), tf.uint8)
+        codes = tf.gather(_CODES, tf.cast(every_byte, tf.int32))
+        rows = tf.RaggedTensor.from_row_lengths(codes, tf.strings.length(parted), validate=False)
+        ids = super().encode(tf.strings.unicode_encode(rows, "UTF-8"))
+        return tf.ragged.boolean_mask(ids, tf.not_equal(ids, self._unknown_id))
+
+    def decode(self, ids: tf.RaggedTensor) -> tf.Tensor:
+        parts = tf.gather(self._bytes, ids.values)
+        joined = tf.strings.unsorted_segment_join(parts, ids.value_rowids(), ids.nrows())
+        return tf.strings.unicode_transcode(joined, "UTF-8", "UTF-8")

@@ -1,0 +1,37 @@
+"""What a run takes from the model of --init_from: its first weights, and a share of its last."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from t2t_keras.config import ModelConfig
+from t2t_keras.data.batches import Shard
+from t2t_keras.files.arrays import Arrays
+from t2t_keras.models.directory import ModelDirectory, build_model
+from t2t_keras.models.weights import assign, named_weights, values_of
+from t2t_keras.text.tokenizer import Tokenizer
+from t2t_keras.training.narrowing import is_narrower, narrowed
+from t2t_keras.training.preparation.characters import grown
+
+
+def is_smaller(config: ModelConfig, origin: ModelDirectory) -> bool:
+    other = origin.read_config().model
+    return config.decoder_layers < other.decoder_layers or is_narrower(config, other)
+
+
+def start_from(
+    origin: ModelDirectory, model: Any, tokenizer: Tokenizer, shards: Iterable[Shard]
+) -> None:
+    """Gives `model` the original's weights, with new characters and a smaller decoder if it has."""
+    config, before, original = origin.load()
+    arrays = values_of(named_weights(original))
+    if tokenizer.vocab_size > before.vocab_size:
+        arrays, original = grown(arrays, before, tokenizer), build_model(config, tokenizer)
+        assign(named_weights(original), arrays, origin.path)
+    if is_smaller(model.config, origin):
+        arrays = narrowed(original, model.config, shards)
+    assign(named_weights(model), arrays, origin.path)
+
+
+def blended(weights: Arrays, original: Arrays, share: float) -> Arrays:
+    """Wortsman et al., 2022: the way back regains old skill sooner than it loses the new."""
+    return {name: x + share * (original[name] - x) for name, x in weights.items()}

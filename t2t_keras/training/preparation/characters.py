@@ -1,0 +1,76 @@
+"""Gives a pretrained vocabulary the characters that a corpus needs and it lacks."""
+
+import collections
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from t2t_keras.console import log
+from t2t_keras.data.corpus import Pair
+from t2t_keras.files.arrays import Arrays
+from t2t_keras.text import pieces
+from t2t_keras.text.sides import Side
+from t2t_keras.text.tokenizer import Tokenizer
+
+# A rarer character would stay untrained, and protection would no longer carry it past the model.
+_FEWEST = 5
+
+
+def with_characters(tokenizer: Tokenizer, pairs: Sequence[Pair]) -> Tokenizer:
+    """Each side gets those of its own texts. New ids come after the old ones."""
+    sources, targets = [tokenizer.untagged(x)[1] for x, _ in pairs], [x for _, x in pairs]
+    lacking = _lacking(tokenizer.source, sources), _lacking(tokenizer.target, targets)
+    ids = {char: n for n, char in enumerate(sorted(set().union(*lacking)), tokenizer.vocab_size)}
+    if not ids:
+        return tokenizer
+    log.info(f"Adding {len(ids):,} characters that the vocabulary lacks: {' '.join(ids):.200}")
+    source, target = (
+        _extended(side, {char: ids[char] for char in sorted(own)})
+        for side, own in zip((tokenizer.source, tokenizer.target), lacking, strict=True)
+    )
+    size = tokenizer.vocab_size + len(ids)
+    return dataclasses.replace(tokenizer, source=source, target=target, vocab_size=size)
+
+
+def _lacking(side: Side, texts: Iterable[str]) -> set[str]:
+    """As the side's own normalisation leaves them."""
+    counts = collections.Counter[str]()
+    for char, count in collections.Counter("".join(texts)).items():
+        for piece in side.processor.encode(char, out_type=str):
+            if side.ids[side.processor.piece_to_id(piece)] == side.unknown_id:
+                counts.update(dict.fromkeys(piece.strip("▁"), count))
+    return {char for char, count in counts.items() if count >= _FEWEST and side.lacks(char)}
+
+
+def _extended(side: Side, new: dict[str, int]) -> Side:
+    if not new:
+        return side
+    model, ids = pieces.parse_model(side.proto), list(side.ids)
+    lowest = min(piece.score for piece in model.pieces)
+    for char, token in new.items():
+        if side.processor.is_unknown(place := side.processor.piece_to_id(char)):
+            model.pieces.add(piece=char, score=lowest, type=pieces.NORMAL)
+            ids.append(token)
+        else:  # Marian has pieces that its vocab.json leaves out.
+            ids[place] = token
+    return Side(model.SerializeToString(), tuple(ids))
+
+
+def grown(arrays: Arrays, old: Tokenizer, new: Tokenizer) -> Arrays:
+    """With rows for the new characters.
+
+    Each starts as `<unk>`, which the model has read and written in its place, and is moved toward
+    the same letter in the other case.
+    """
+    sides, unknown = (new.source, new.target), old.target.unknown_id
+    chars = {n: x for side in sides for x, n in side.ordinary_ids.items() if n >= old.vocab_size}
+    known = old.source.ordinary_ids | old.target.ordinary_ids
+    twins = [known.get(chars[n].swapcase()) for n in range(old.vocab_size, new.vocab_size)]
+
+    def longer(rows: np.ndarray) -> np.ndarray:
+        mean = rows.mean(axis=0)
+        added = [rows[unknown] + (0 if twin is None else (rows[twin] - mean) / 2) for twin in twins]
+        return np.concatenate([rows, added])
+
+    return {name: longer(x) if name.startswith("embedding/") else x for name, x in arrays.items()}

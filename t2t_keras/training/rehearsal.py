@@ -1,0 +1,87 @@
+"""Fine-tuning that keeps what the model knew: it goes on learning its own general translations."""
+
+import dataclasses
+import itertools
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from t2t_keras.config import Config, Corpus
+from t2t_keras.console import log
+from t2t_keras.data.corpus import Pair, read_pairs
+from t2t_keras.errors import UserError
+from t2t_keras.files import storage
+from t2t_keras.files.formats import REHEARSAL
+from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.runtimes.loading import load
+from t2t_keras.text.inputs import listed
+from t2t_keras.training import guard
+from t2t_keras.training.preparation.pairs import read_valid_pairs, validation_pairs
+from t2t_keras.training.preparation.stored import Inputs
+from t2t_keras.training.teaching import FEWEST_PAIRS, Teaching, checked_text, sentences_in
+from t2t_keras.translation.evaluation import score
+
+_SHARE = 0.5  # General characters for each of the corpus's sources.
+_TEACHING_SHARE = 0.25  # Of the minutes of training, at most. It comes on top of them.
+_HELD_OUT = 200
+
+
+class Rehearsal:
+    """`text` is general text to rehearse, and `valid` general pairs to score. One may be None."""
+
+    def __init__(
+        self, config: Config, origin: ModelDirectory | None, text: Any, valid: Any
+    ) -> None:
+        if origin is None or config.model.is_language_model:
+            raise UserError("general text goes with fine-tuning a translator; give --init_from")
+        self._config, self._origin = config, origin
+        self._text = None if text is None else checked_text(text)
+        valid = valid if valid is None or isinstance(valid, Corpus) else listed(valid, "pairs")
+        self._valid = [] if valid is None else validation_pairs(valid)
+        self._held_out: list[str] = []
+
+    def mixed_into(self, inputs: Inputs, directory: ModelDirectory) -> Inputs:
+        """With the original's translations of the text as one more corpus."""
+        if self._text is None:
+            return inputs
+        if storage.is_remote(directory.path):
+            raise UserError(f"{directory.path} is not on this machine, as --general_text needs")
+        if not directory.has(REHEARSAL) and guard.started_with(directory):
+            raise UserError(f"{directory.path} began without --general_text; leave it out")
+        teaching = Teaching.of(self._origin, self._text, ModelDirectory(directory / REHEARSAL))
+        texts = sentences_in(self._text, self._origin.read_tokenizer())
+        self._held_out = texts[: min(_HELD_OUT, len(texts) // 10)]
+        if not teaching.progress.is_finished:
+            directory.write_config(self._config)  # It marks the folder as a run's.
+            wanted = _SHARE * sum(len(x) for each in inputs.train for x, _ in read_pairs(each))
+            texts = texts[len(self._held_out) :]
+            count = sum(size <= wanted for size in itertools.accumulate(map(len, texts)))
+            seconds = 60 * _TEACHING_SHARE * (self._config.training.minutes or math.inf)
+            teaching.run(
+                texts[: max(count, 2 * FEWEST_PAIRS)], load(self._origin.path).review, seconds
+            )
+        return dataclasses.replace(inputs, train=[*inputs.train, teaching.corpus])
+
+    def report(self, directory: ModelDirectory) -> None:
+        """BLEU before and after, on the run's own validation pairs and on general text."""
+        before, after = (_translator(each) for each in (self._origin, directory))
+        general = "general pairs" if self._valid else "the original's translations of general text"
+        held_out = zip(self._held_out, before(self._held_out * (not self._valid)), strict=False)
+        sets = {
+            "your validation pairs": read_valid_pairs(directory),
+            general: self._valid or [*held_out],
+        }
+        for name, pairs in sets.items():
+            if pairs:
+                old, new = _bleu(before, pairs), _bleu(after, pairs)
+                log.info(f"BLEU on {name}: {old:.2f} before, {new:.2f} after ({new - old:+.2f})")
+
+
+def _translator(directory: ModelDirectory) -> Callable[[list[str]], list[str]]:
+    return load(directory.path, precision="float32").translate
+
+
+def _bleu(translate: Callable[[list[str]], list[str]], pairs: list[Pair]) -> float:
+    with warnings.catch_warnings(action="ignore"):  # A cut translation shows in the score.
+        return score(translate([x for x, _ in pairs]), [x for _, x in pairs]).bleu

@@ -1,0 +1,120 @@
+"""Completes a translation that someone has begun. What was typed comes back as it is."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Any
+
+from t2t_keras.errors import UserError
+from t2t_keras.text import capitals, glossary, review, stand_ins
+from t2t_keras.text.alphabet import Alphabet
+from t2t_keras.text.beginnings import moves_of
+from t2t_keras.text.masked import HIDDEN, Masked
+from t2t_keras.text.patterns import CUT, MARKERS, contains, rewritten
+from t2t_keras.text.sentences import normalize
+from t2t_keras.text.stand_ins import Style
+from t2t_keras.text.tokenizer import Tokenizer
+from t2t_keras.translation.answers import Answer, Translation
+from t2t_keras.translation.attempts import ATTEMPTS, Attempt
+from t2t_keras.translation.batches import Found
+from t2t_keras.translation.options import Request, SearchOptions
+from t2t_keras.translation.parts import protected
+from t2t_keras.translation.pipeline import Pipeline
+
+# (source ids, moves, options) -> hypotheses, best first
+HeldSearch = Callable[[list[int], Any, SearchOptions], list[Found]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Completing:
+    """A text is taken whole, since nothing tells which of its sentences a prefix has reached."""
+
+    pipeline: Pipeline
+    search: HeldSearch
+
+    def __call__(self, text: str, prefix: str, request: Request) -> Answer:
+        if request.format != "text" or len(text.splitlines()) > 1:
+            raise UserError(f"{text[:40]!r}: a target prefix goes with one line of plain text")
+        tag, text = self._tokenizer.untagged(text)
+        tag, source = tag or self._tokenizer.tag_for(request.target_lang), self._read(text, request)
+        prefix = _with_span_finished(prefix, source)
+        for attempt in ATTEMPTS:
+            typed = _with_stand_ins(prefix, source, attempt.style)
+            shown = stand_ins.swapped_in(source, attempt.style)
+            if source.spans and contains(prefix, attempt.style.pattern):
+                shown = None
+            rests = self._rests(shown or normalize(text), tag, typed, attempt, request)
+            written = [_swapped_back(typed, x.translation, source, attempt) for x in rests.ranked]
+            if shown is not None and written[0] is not None:
+                pairs = zip(written, rests.ranked, strict=True)
+                ranked = [Translation(prefix + x, y.score) for x, y in pairs if x is not None]
+                return _reviewed(text, Answer(ranked, rests.reasons), request)
+        [(rest, score), *_] = map(dataclasses.astuple, rests.ranked)
+        rest = rewritten(rest, [(f" ?{attempt.style.pattern}", "")] * (shown is not None))
+        lost = [span for span in source.spans if span not in prefix + rest]
+        whole = Translation(" ".join([prefix + rest, *lost]), score)
+        return _reviewed(text, Answer([whole], {*rests.reasons, "fallback"}), request)
+
+    @property
+    def _tokenizer(self) -> Tokenizer:
+        return self.pipeline.tokenizer
+
+    def _read(self, text: str, request: Request) -> Masked:
+        alphabet: Alphabet = self.pipeline.alphabet
+        masked = protected(text, request)
+        masked = alphabet.hidden(masked, in_lower_case=False) if request.protect else masked
+        masked = masked.hiding(HIDDEN)
+        return masked._replace(text=alphabet.cleaned(masked.text))
+
+    def _rests(
+        self, source: str, tag: str, typed: str, attempt: Attempt, request: Request
+    ) -> Answer:
+        """What the model writes after `typed`."""
+        tokenizer, side, decoding = self._tokenizer, self._tokenizer.target, self.pipeline.decoding
+        [own], [begun] = tokenizer.source.encode([source]), side.encode([normalize(typed)])
+        if max(len(own), len(begun)) > (room := tokenizer.room(self.pipeline.max_source_length)):
+            raise UserError(
+                f"{source[:40]!r} or its target prefix is over {room} tokens; "
+                "complete one sentence at a time"
+            )
+        options = SearchOptions.of(request, decoding)
+        options = options._replace(may_write_unknown=int(attempt.may_write_unknown))
+        found = self.search(tokenizer.source_ids(own, tag), moves_of(typed, tokenizer), options)
+
+        def rest_of(ids: list[int]) -> str:
+            rest = side.decode(ids)[len(side.decode(begun)) :]
+            rest = rewritten(rest, [*capitals.restoring_rules(side), (f"[{MARKERS}]", "")])
+            return " " * (rest[:1].isspace() and not typed[-1].isspace()) + normalize(rest)
+
+        length = sum(token not in (tokenizer.pad_id, tokenizer.end_id) for token in found[0].ids)
+        reasons = {*review.of_lengths(len(own) * (decoding.length_ratio or 1), length)}
+        reasons |= {"cut"} if tokenizer.end_id not in found[0].ids else set()
+        return Answer([Translation(rest_of(x), y) for x, y in found if y > -math.inf], reasons)
+
+
+def _with_span_finished(prefix: str, source: Masked) -> str:
+    """Where the typing stops inside a placeholder or an address."""
+    last = "" if prefix[-1].isspace() else prefix.split()[-1]
+    begun = [span for span in source.spans if span.startswith(last) and span not in prefix]
+    return prefix + begun[0][len(last) :] if begun and last and not last.isalpha() else prefix
+
+
+def _with_stand_ins(prefix: str, source: Masked, style: Style) -> str:
+    for number, span in enumerate(source.spans, start=1):
+        prefix = prefix.replace(span, style.written(number), 1)
+    return prefix
+
+
+def _swapped_back(typed: str, rest: str, source: Masked, attempt: Attempt) -> str | None:
+    whole = stand_ins.swapped_back(typed + CUT + rest, source, attempt.style)
+    if whole is None or capitals.UNKNOWN.strip() in rest:
+        return None
+    return whole.divided(whole.text.split(CUT))[-1].filled()
+
+
+def _reviewed(text: str, answer: Answer, request: Request) -> Answer:
+    """A term is checked, but not forced: the person may have typed another word for it."""
+    best, terms = answer.ranked[0].translation, request.glossary.marked(text)[1]
+    is_missing = bool(terms) and not glossary.are_used([term.target for term in terms], best)
+    reasons = {*answer.reasons, *review.of_text(text, best), *["term_missing"] * is_missing}
+    return Answer(answer.ranked, reasons)
