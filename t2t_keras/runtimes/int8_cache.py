@@ -121,7 +121,16 @@ def _is_whole(folder: Path) -> bool:
 
 def _checksum(folder: Path) -> bytes:
     files = sorted(set(folder.iterdir()) - {folder / _CHECKSUM})
-    return repr([zlib.crc32(file.read_bytes()) for file in files]).encode()
+    return repr(list(map(_crc, files))).encode()
+
+
+def _crc(file: Path) -> int:
+    """In blocks that stay in the processor's cache, which is several times as fast."""
+    crc = 0
+    with file.open("rb") as stream:
+        while block := stream.read(1 << 18):
+            crc = zlib.crc32(block, crc)
+    return crc
 
 
 def _digest(model_dirs: Sequence[str], exact: bool) -> str | None:

@@ -1,0 +1,87 @@
+"""GPT-2 against transformers and CTranslate2: python -m benchmarks.gpt2 FOLDER [NAME]
+
+The race is 100 greedy tokens after one prompt, from text to text. The peer runs with one thread and
+with all, and the faster counts. FOLDER keeps the models.
+"""
+
+import functools
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import t2t_keras
+from benchmarks.race import race
+from benchmarks.versus import lines
+from t2t_keras.backends.process import cores
+from t2t_keras.backends.startup import import_tensorflow
+from t2t_keras.text.tokenizer import Tokenizer
+
+PROMPT, TOKENS = "The Transformer is a model that", 100
+
+
+def compare(folder: Path, name: str) -> None:
+    import transformers
+
+    import_tensorflow()
+    from t2t_keras.models.directory import ModelDirectory
+
+    _, own, model = ModelDirectory(folder / "ours").load()
+    texts = [text for x in ("en", "de") for text in lines("newstest2014/newstest2014", x)]
+    ids = transformers.AutoTokenizer.from_pretrained(name)(texts, return_tensors=None)["input_ids"]
+    print(f"{sum(map(list.__eq__, own.target.encode(texts), ids)):,} of {len(ids):,} have its ids")
+    import torch
+
+    theirs = transformers.AutoModelForCausalLM.from_pretrained(name)
+    rows = [np.array([row]) for row in ids[:3003:150]]
+    gap = max(
+        np.abs(model(x) - theirs(torch.tensor(x)).logits.detach().numpy()).max() for x in rows
+    )
+    print(f"On {len(rows)} of them, logits differ by at most {gap:.5f}")
+
+
+def _warmed(write: Callable[[], str]) -> Callable[[], float]:
+    print(f"  {write()[:70]!r}", flush=True)
+    return lambda: bool(write()) * TOKENS
+
+
+def ours(folder: Path, precision: str) -> Callable[[], float]:
+    generator = t2t_keras.load_generator(folder / "ours", precision=precision)
+    return _warmed(lambda: generator.generate(PROMPT, max_tokens=TOKENS))
+
+
+def peer(folder: Path, precision: str, threads: int) -> Callable[[], float]:
+    sys.modules.update(dict.fromkeys(("torch", "transformers")))  # They would only take memory.
+    import ctranslate2
+
+    side = Tokenizer.from_files(lambda name: (folder / "ours" / name).read_bytes(), "ours").target
+    model = ctranslate2.Generator(
+        str(folder / "peer"), compute_type=precision, intra_threads=threads
+    )
+    length = {"min_length": TOKENS, "max_length": TOKENS, "include_prompt_in_result": False}
+
+    def write() -> str:
+        pieces = side.processor.id_to_piece(side.encode([PROMPT])[0])
+        return side.decode(model.generate_batch([pieces], **length)[0].sequences_ids[0])
+
+    return _warmed(write)
+
+
+def main(folder: Path, name: str = "openai-community/gpt2") -> None:
+    if not (folder / "peer").exists():
+        import ctranslate2
+
+        t2t_keras.import_model(name, folder / "ours")
+        ctranslate2.converters.TransformersConverter(name).convert(str(folder / "peer"))
+        compare(folder, name)
+    for precision in ("float32", "int8"):
+        peers = {
+            f"CTranslate2, {threads} thread(s)": functools.partial(peer, folder, precision, threads)
+            for threads in {1, cores()}
+        }
+        race(f"{precision}: tokens a second", functools.partial(ours, folder, precision), peers, 3)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *sys.argv[2:])
