@@ -7,6 +7,7 @@ import dataclasses
 import itertools
 import json
 import math
+import sys
 from typing import NoReturn
 
 from absl import flags
@@ -44,7 +45,7 @@ def _score() -> None:
         with counter(total, "pairs") as show:
             while chunk := list(itertools.islice(pairs, _PAIRS_AT_ONCE)):
                 scores = translator.score(chunk)
-                print(*map(_written, scores), sep="\n", flush=True)
+                sys.stdout.buffer.write("".join(f"{_written(x)}\n" for x in scores).encode())
                 unscored += sum(not each.tokens for each in scores)
                 show(done := done + len(chunk))
     if unscored:

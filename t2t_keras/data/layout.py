@@ -88,7 +88,13 @@ def _first_pair(head: Sequence[Row], numbers: list[int], path: str, corpus: Corp
                 f"{path}, line {line}: {cells!r:.120} may be a header; if so give --source_column "
                 "and --target_column as names from it, and if not give --noheader"
             )
-    return next(index for index, (_, cells) in enumerate(head) if cells[1:])
+    title = next(index for index, (_, cells) in enumerate(head) if cells[1:])
+    if 2 * title > len(head):
+        raise UserError(
+            f"{path} has one column up to line {head[title][0]}, which is too far for a title; "
+            "check that it holds pairs, or give --delimiter"
+        )
+    return title
 
 
 def _heads_numbers(rows: Sequence[Row], chosen: list[int]) -> bool:

@@ -203,3 +203,9 @@ def test_the_report_notices_what_a_misread_gives():
     assert signs_of_misreading(PAIRS) == []
     assert signs_of_misreading([("17", "a"), ("18", "b")]) == ["the source is mostly digits"]
     assert signs_of_misreading([("a", "a"), ("b", "b"), ("c", "d")]) == ["both sides are the same"]
+
+
+def test_one_column_with_a_stray_delimiter_is_no_table_under_a_title(tmp_path):
+    (tmp_path / "one.csv").write_text("Ein Hund.\nEine Katze.\nEin Pferd.\nSalz; bitte.\n")
+    with pytest.raises(UserError, match="one column up to line 4"):
+        list(read_pairs(Corpus(path=tmp_path / "one.csv")))
