@@ -36,11 +36,11 @@ def parse_po(content: bytes, name: str) -> Any:
         raise UserError(
             f"{name}, line {line}: not readable PO ({one_line(cause)}); correct it"
         ) from None
-    for unit in catalogue.units:
-        if (unit.msgid or unit.msgctxt) and not (unit.msgid and unit.msgstr):
-            raise UserError(
-                f"{name}, line {unit.line_number}: an entry lacks its msgid or msgstr; add it"
-            )
+    # The parser drops a last entry that is cut off.
+    marks = list(re.finditer(r"(?m)^[ \t]*msg(ctxt|id|str)", text))
+    if marks and marks[-1][1] != "str":
+        line = text.count("\n", 0, marks[-1].start()) + 1
+        raise UserError(f"{name}, line {line}: an entry lacks its msgstr; the file may be cut off")
     return catalogue
 
 

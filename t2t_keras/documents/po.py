@@ -23,6 +23,9 @@ def read(source: Source) -> Writer:
     catalogue = parse_po(source.content, source.name)
     empty = [x for x in catalogue.unit_iter() if x.source and not any(messages(x.target))]
     header = catalogue.parseheader()
+    is_template = len(empty) == sum(bool(x.source) for x in catalogue.unit_iter())
+    if is_template and source.is_for_another(header.get("Language")):  # As Django's English is.
+        header = {}
     source.check_is_for_target(header.get("Language"))
     changes = {"Content_Type": "text/plain; charset=UTF-8"}
     if source.target_lang and not header.get("Language"):

@@ -31,9 +31,13 @@ class Source:
     def fault(self, line: int, message: str) -> UserError:
         return UserError(f"{self.name}, line {line}: {message}")
 
+    def is_for_another(self, declared: str | None) -> bool:
+        wanted = self.target_lang
+        return bool(declared and wanted and language(declared) != language(wanted))
+
     def check_is_for_target(self, declared: str | None) -> None:
         """Refuses to fill up a file of one language with another."""
-        if declared and self.target_lang and language(declared) != language(self.target_lang):
+        if self.is_for_another(declared):
             raise UserError(
                 f"{self.name} is for {declared}, not {self.target_lang}; "
                 "check --target_lang, or start from a file without a language"

@@ -23,6 +23,7 @@ _NEW_SPEAKER = re.compile(r"[-–—♪♫]|>>")
 _LABEL = re.compile(r"[\[(]|[A-Z][A-Z ]+:")
 _SENTENCE_END = re.compile(r"(?:[.!?…。！？][\"'”’»」]*|[\])]|--|—)$")
 _LONGEST_PAUSE, _MOST_CUES = 3000, 6  # In one sentence: milliseconds, and cues.
+_BREATH, _LONG = 1000, 120  # Milliseconds, and characters.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -137,7 +138,12 @@ def _goes_on(group: list[_Line], line: _Line) -> bool:
             isinstance(x, Mark) and x.content[1].isdigit() for x in last.body + line.body
         )
         is_full = len({id(each.cue) for each in group}) >= _MOST_CUES
-        if is_timed or is_full or line.cue.start - last.cue.end > _LONGEST_PAUSE:
+        pause, length = line.cue.start - last.cue.end, _room(group)
+        # Where stops are left out, a capital is the only sign, though it may be a name's.
+        is_new = (
+            text[:1].isupper() and before[-1:].isalnum() and (pause >= _BREATH or length > _LONG)
+        )
+        if is_timed or is_full or is_new or pause > _LONGEST_PAUSE:
             return False
     has_voice = any(isinstance(x, Mark) and x.opens == "v" for x in line.lead)
     if has_voice or _NEW_SPEAKER.search(bare(line.lead)) or _LABEL.match(text):

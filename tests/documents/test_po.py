@@ -94,3 +94,10 @@ def test_another_charset_and_crlf_give_the_same_file():
 def test_a_fault_is_named(content, language, message):
     with pytest.raises(UserError, match=message):
         through(COPYING, "a.po", content, language)
+
+
+def test_a_catalogue_with_no_translation_is_a_template_whatever_its_language():
+    header = r'"Language: en\nPlural-Forms: nplurals=2; plural=(n != 1);\n"'
+    entry = 'msgid "a dog"\nmsgid_plural "dogs"\nmsgstr[0] ""\nmsgstr[1] ""\n'
+    written = through(COPYING, "django.po", f'msgid ""\nmsgstr {header}\n\n{entry}', "pl")
+    assert all(part in written for part in ("Language: pl", "nplurals=3", 'msgstr[2] "dogs"'))

@@ -112,3 +112,13 @@ def test_a_script_without_spaces_is_cut_between_characters():
 def test_a_fault_is_named(name, content, message):
     with pytest.raises(UserError, match=message):
         through(COPYING, name, content)
+
+
+def test_without_stops_a_capital_after_a_pause_begins_a_sentence():
+    cues = {
+        "1,0 --> 00:00:02,0": "we went to",
+        "2,1 --> 00:00:03,0": "Rome",
+        "5,0 --> 00:00:06,0": "So",
+    }
+    content = "".join(f"1\n00:00:0{times}\n{text}\n\n" for times, text in cues.items())
+    assert shown("a.srt", content) == ["we went to Rome", "So"]
