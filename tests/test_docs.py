@@ -86,10 +86,11 @@ def test_the_examples_of_extending_and_of_steering_run(model_dir, tmp_path):
     (tmp_path / "rotary.py").write_text(blocks("extending.md", "python")[0])
     script = "".join(blocks("extending.md", "sh") + blocks("steering.md", "sh"))
     script = script.replace("--config=tiny", f"--steps=30 {' '.join(SMALL_FLAGS)}")
+    script = script.replace("t2t-export ", "t2t-export --format=tflite ")  # It is much the quicker.
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     printed = succeeds(["bash", "-e", "-c", script], cwd=tmp_path, env={**os.environ, "PATH": path})
     by_directory, by_export, typed, prefixed, *by_ensemble = printed.replace(
-        "exports/turned/1\n", ""
+        "exports/turned/model.tflite\n", ""
     ).splitlines()
     assert by_directory == by_export
     assert (typed[:6], prefixed[:4], len(by_ensemble)) == ("Ein Hu", "Der ", 20)
