@@ -24,9 +24,13 @@ def main(folder: Path, thinning: int) -> None:
         "greedy": versus.best_peer("int8", (32, 64, 128), every=4, beam_size=1),
     }
     for search, peer in peers.items():
-        versus(
-            f"The student, and its teacher with {search}", functools.partial(ours, student), peer
+        own = functools.partial(
+            ours,
+            student,
         )
+        versus(f"The student, and its teacher with {search}", own, peer)
+    greedy = functools.partial(ours, student, beam_size=1)
+    versus("The student greedy, and its teacher with beam 4", greedy, peers["beam 4"])
     for format in ("tflite", "tflite_text"):
         with tempfile.TemporaryDirectory() as name:
             file = t2t_keras.export_model(student, name, format=format, precision="int8")

@@ -4,8 +4,6 @@ import collections
 import dataclasses
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair
 from t2t_keras.files.arrays import Arrays
@@ -58,19 +56,9 @@ def _extended(side: Side, new: dict[str, int]) -> Side:
 
 
 def grown(arrays: Arrays, old: Tokenizer, new: Tokenizer) -> Arrays:
-    """With rows for the new characters.
+    """Each new character starts as `<unk>`, which the model has read and written in its place.
 
-    Each starts as `<unk>`, which the model has read and written in its place, and is moved toward
-    the same letter in the other case.
+    Adding the same letter's row in the other case makes t5-small write it where it does not belong.
     """
-    sides, unknown = (new.source, new.target), old.target.unknown_id
-    chars = {n: x for side in sides for x, n in side.ordinary_ids.items() if n >= old.vocab_size}
-    known = old.source.ordinary_ids | old.target.ordinary_ids
-    twins = [known.get(chars[n].swapcase()) for n in range(old.vocab_size, new.vocab_size)]
-
-    def longer(rows: np.ndarray) -> np.ndarray:
-        mean = rows.mean(axis=0)
-        added = [rows[unknown] + (0 if twin is None else (rows[twin] - mean) / 2) for twin in twins]
-        return np.concatenate([rows, added])
-
-    return {name: longer(x) if name.startswith("embedding/") else x for name, x in arrays.items()}
+    rows = [*range(old.vocab_size), *[old.target.unknown_id] * (new.vocab_size - old.vocab_size)]
+    return {name: x[rows] if name.startswith("embedding/") else x for name, x in arrays.items()}
