@@ -35,10 +35,16 @@ def compare(folder: Path, name: str) -> None:
 
     theirs = transformers.AutoModelForCausalLM.from_pretrained(name)
     rows = [np.array([row]) for row in ids[:3003:150]]
-    gap = max(
-        np.abs(model(x) - theirs(torch.tensor(x)).logits.detach().numpy()).max() for x in rows
-    )
-    print(f"On {len(rows)} of them, logits differ by at most {gap:.5f}")
+    single = [theirs(torch.tensor(x)).logits.detach().numpy() for x in rows]
+    double = [theirs.double()(torch.tensor(x)).logits.detach().numpy() for x in rows]
+    found = [model(x).numpy() for x in rows]
+    for what, pair in {
+        "ours and theirs": (found, single),
+        "ours and theirs in float64": (found, double),
+        "theirs and theirs in float64": (single, double),
+    }.items():
+        gap = max(np.abs(one - other).max() for one, other in zip(*pair, strict=True))
+        print(f"On {len(rows)} of them, the logits of {what} differ by at most {gap:.5f}")
 
 
 def _warmed(write: Callable[[], str]) -> Callable[[], float]:
