@@ -30,7 +30,7 @@ def assert_one_line(result, message):
     assert message in line
 
 
-@pytest.mark.parametrize("name", [*COMMANDS, "import_model", "distill", "serve"])
+@pytest.mark.parametrize("name", [*COMMANDS, "import_model", "distill", "serve", "score"])
 def test_help_needs_no_tensorflow(name, tmp_path):
     (tmp_path / "tensorflow.py").write_text("raise ImportError")
     assert "--model" in succeeds(command(name, "--help"), cwd=tmp_path)
@@ -132,7 +132,13 @@ def test_ctrl_c_is_quiet_from_the_start_and_keeps_an_old_output(translate, tmp_p
     early = run(translate(), cwd=tmp_path)
     assert (early.returncode, early.stderr) == (-signal.SIGINT, "")
     (tmp_path / "out").write_text("kept")
-    with subprocess.Popen(translate(f"--output={tmp_path}/out"), stdin=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        translate(f"--output={tmp_path}/out"),
+        stdin=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # Ignored in the background.
+    ) as process:
         process.stdin.write(b"A dog.\n")
         process.stdin.flush()
         while not any(path.stat().st_size for path in tmp_path.glob(".*.partial")):

@@ -47,7 +47,8 @@ def test_a_language_model_is_fine_tuned_with_a_fresh_optimiser_and_resumes_exact
     tune("broken", 1)
     first, before = stored_weights(tmp_path / "broken"), stored_weights(lm_dir)
     moved = max(np.abs(first[name] - before[name]).max() for name in before)
-    assert moved == pytest.approx(0.0004 / 100, rel=0.1)  # Adam's first step is the rate itself.
+    # Adam's first step is the rate itself, and the original's share takes some of it back.
+    assert moved == pytest.approx(0.6 * 0.0004 / 100, rel=0.1)
     assert ModelDirectory(tmp_path / "broken").read_config().training.label_smoothing == 0
     tune("broken", 4)
     tune("whole", 4)
