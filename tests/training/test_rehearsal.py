@@ -43,6 +43,8 @@ def test_each_side_gets_the_characters_that_it_often_needs(without_bytes):
     longer = grown({"embedding/table": table}, without_bytes, new)["embedding/table"]
     assert len(longer) == new.vocab_size
     assert np.array_equal(longer[:93], table)
+    capital, small = (longer[new.target.ordinary_ids[x]] - table[0] for x in "Öö")
+    assert np.corrcoef(capital, small)[0, 1] > 0.99
     assert with_characters(without_bytes, PAIRS[:3]) is without_bytes
 
 

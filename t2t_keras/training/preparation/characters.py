@@ -3,6 +3,9 @@
 import collections
 import dataclasses
 from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
 
 from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair
@@ -13,6 +16,7 @@ from t2t_keras.text.tokenizer import Tokenizer
 
 # A rarer character would stay untrained, and protection would no longer carry it past the model.
 _FEWEST = 5
+_TWIN_SHARE = 0.4
 
 
 def with_characters(tokenizer: Tokenizer, pairs: Sequence[Pair]) -> Tokenizer:
@@ -56,9 +60,16 @@ def _extended(side: Side, new: dict[str, int]) -> Side:
 
 
 def grown(arrays: Arrays, old: Tokenizer, new: Tokenizer) -> Arrays:
-    """Each new character starts as `<unk>`, which the model has read and written in its place.
+    """Each new character starts near `<unk>`, which the model has read and written in its place.
 
-    Adding the same letter's row in the other case makes t5-small write it where it does not belong.
+    A share of the same letter in the other case tells Ä from Ö, which short training cannot.
     """
-    rows = [*range(old.vocab_size), *[old.target.unknown_id] * (new.vocab_size - old.vocab_size)]
-    return {name: x[rows] if name.startswith("embedding/") else x for name, x in arrays.items()}
+    sides, unknown = (new.source, new.target), old.target.unknown_id
+    chars = {n: x for side in sides for x, n in side.ordinary_ids.items() if n >= old.vocab_size}
+    known = old.source.ordinary_ids | old.target.ordinary_ids
+    twins = [known.get(chars[n].swapcase(), unknown) for n in sorted(chars)]
+
+    def longer(rows: Any) -> Any:
+        return np.concatenate([rows, rows[unknown] + _TWIN_SHARE * (rows[twins] - rows[unknown])])
+
+    return {name: longer(x) if name.startswith("embedding/") else x for name, x in arrays.items()}
