@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from t2t_keras.config import Corpus
@@ -36,7 +36,7 @@ _OF_RECORDS = {
 _RECORDS_TO_NAME_LANGUAGES = 1000
 
 
-def read_pairs(corpus: Pairs) -> Iterator[Pair]:
+def read_pairs(corpus: Corpus | Iterable[Pair]) -> Iterator[Pair]:
     """Every pair as it is written, blank ones included."""
     if not isinstance(corpus, Corpus):
         yield from _checked(corpus)
@@ -158,7 +158,7 @@ def _files(corpus: Corpus) -> tuple[str, ...]:
     return (*corpus.source, *corpus.target, *corpus.path, *corpus.text)
 
 
-def _checked(pairs: Sequence[object]) -> Iterator[Pair]:
+def _checked(pairs: Iterable[object]) -> Iterator[Pair]:
     for number, pair in enumerate(listed(pairs, "pairs"), start=1):
         match pair:
             case (str(source), str(target)) if not _SURROGATE.search(source + target):

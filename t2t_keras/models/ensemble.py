@@ -29,10 +29,11 @@ def load_together(
     first, *others = directories = list(map(ModelDirectory, paths))
     if not others:
         return first.load(policy, exact)
+    shared = first.read_tokenizer()
     for each in directories:
         if each.read_config().model.is_language_model:
             raise UserError(f"{each.path} is a language model; an ensemble is of translators")
-        if each.read_tokenizer() != first.read_tokenizer():
+        if each is not first and each.read_tokenizer() != shared:
             raise UserError(
                 f"{each.path} has another vocabulary or prefix than {first.path}; "
                 f"train an ensemble's other members with --tokenizer_from={first.path}"

@@ -22,9 +22,13 @@ def start_from(
     origin: ModelDirectory, model: Any, tokenizer: Tokenizer, shards: Iterable[Shard]
 ) -> None:
     """Gives `model` the original's weights, with new characters and a smaller decoder if it has."""
+    has_grown = tokenizer.vocab_size > origin.read_tokenizer().vocab_size
+    if not (has_grown or is_smaller(model.config, origin)):
+        origin.read_weights(model)  # With no second model in memory.
+        return
     config, before, original = origin.load()
     arrays = values_of(named_weights(original))
-    if tokenizer.vocab_size > before.vocab_size:
+    if has_grown:
         arrays, original = grown(arrays, before, tokenizer), build_model(config, tokenizer)
         assign(named_weights(original), arrays, origin.path)
     if is_smaller(model.config, origin):

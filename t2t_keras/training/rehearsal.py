@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from t2t_keras.config import Config, Corpus
+from t2t_keras.config import Config
 from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair, read_pairs
 from t2t_keras.errors import UserError
@@ -15,7 +15,6 @@ from t2t_keras.files import storage
 from t2t_keras.files.formats import REHEARSAL
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.runtimes.loading import load
-from t2t_keras.text.inputs import listed
 from t2t_keras.training import guard
 from t2t_keras.training.preparation.pairs import read_valid_pairs, validation_pairs
 from t2t_keras.training.preparation.stored import Inputs
@@ -37,7 +36,6 @@ class Rehearsal:
             raise UserError("general text goes with fine-tuning a translator; give --init_from")
         self._config, self._origin = config, origin
         self._text = None if text is None else checked_text(text)
-        valid = valid if valid is None or isinstance(valid, Corpus) else listed(valid, "pairs")
         self._valid = [] if valid is None else validation_pairs(valid)
         self._held_out: list[str] = []
 

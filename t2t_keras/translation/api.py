@@ -12,7 +12,7 @@ from t2t_keras.data.corpus import Pair, read_pairs
 from t2t_keras.data.glossaries import Terms, read_glossary
 from t2t_keras.data.memories import Translations, read_memory
 from t2t_keras.errors import CutTranslationWarning, LongSentenceWarning, UserError
-from t2t_keras.text.inputs import check_texts, listed
+from t2t_keras.text.inputs import check_texts
 from t2t_keras.translation.answers import Answer, Engine, PairScore, Reviewed, Translation
 from t2t_keras.translation.options import Drawing, Request
 from t2t_keras.translation.recall import Recalling
@@ -103,8 +103,8 @@ class Translator(Reopenable):
 
     def score(self, pairs: Corpus | Iterable[Pair]) -> list[PairScore]:
         """How likely the model finds each target, given its source."""
-        given = pairs if isinstance(pairs, Corpus) else listed(pairs, "pairs")
-        return self._network.scores(list(read_pairs(given)))
+        checked = list(read_pairs(pairs))
+        return self._network.scores(checked)
 
     @functools.cached_property
     def _network(self) -> "Network":

@@ -20,6 +20,7 @@ from t2t_keras.translation.batches import Found
 from t2t_keras.translation.options import Request, SearchOptions
 from t2t_keras.translation.parts import protected
 from t2t_keras.translation.pipeline import Pipeline
+from t2t_keras.translation.plain import reasons_of_length
 
 # (source ids, moves, options) -> hypotheses, best first
 HeldSearch = Callable[[list[int], Any, SearchOptions], list[Found]]
@@ -86,9 +87,7 @@ class Completing:
             rest = rewritten(rest, [*capitals.restoring_rules(side), (f"[{MARKERS}]", "")])
             return " " * (rest[:1].isspace() and not typed[-1].isspace()) + normalize(rest)
 
-        length = sum(token not in (tokenizer.pad_id, tokenizer.end_id) for token in found[0].ids)
-        reasons = {*review.of_lengths(len(own) * (decoding.length_ratio or 1), length)}
-        reasons |= {"cut"} if tokenizer.end_id not in found[0].ids else set()
+        reasons = reasons_of_length(own, found[0].ids, tokenizer, decoding.length_ratio)
         return Answer([Translation(rest_of(x), y) for x, y in found if y > -math.inf], reasons)
 
 

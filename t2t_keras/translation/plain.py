@@ -73,9 +73,7 @@ class Plain:
             text = text if tokenizer.end_id in ids else repairs.without_loop(text, source)
             return repairs.without_stray_mark(text, source) or source
 
-        best, expected = found[0].ids, len(part.ids) * (self.length_ratio or 1)
-        length = sum(token not in (tokenizer.pad_id, tokenizer.end_id) for token in best)
-        reasons = {*review.of_lengths(expected, length), *["cut"] * (tokenizer.end_id not in best)}
+        reasons = reasons_of_length(part.ids, found[0].ids, tokenizer, self.length_ratio)
         return Answer([Translation(text_of(ids), score) for ids, score in found], reasons)
 
     def join(self, parts: list[Answer]) -> Answer:
@@ -87,3 +85,12 @@ class Plain:
         ranked = list(map(joined, zip(*(part.ranked for part in parts), strict=True)))
         reasons = {why for part in parts for why in part.reasons}
         return Answer(ranked, reasons | {"in_pieces"} if parts[1:] else reasons)
+
+
+def reasons_of_length(
+    source: list[int], output: list[int], tokenizer: Tokenizer, ratio: float | None
+) -> set[str]:
+    """Whether `output` was cut, or is too short or too long for `source`."""
+    length = sum(token not in (tokenizer.pad_id, tokenizer.end_id) for token in output)
+    is_cut = tokenizer.end_id not in output
+    return {*review.of_lengths(len(source) * (ratio or 1), length), *["cut"] * is_cut}
