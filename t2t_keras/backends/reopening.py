@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
 from t2t_keras.errors import UserError
@@ -26,10 +26,10 @@ _Model = TypeVar("_Model", bound=Reopenable)
 def reopenable(load: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:
     @functools.wraps(load)
     def remembering(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Model:
-        model, given = (
-            load(*arguments, **options),
-            inspect.signature(load).bind(*arguments, **options).arguments,
-        )
+        given = inspect.signature(load).bind(*arguments, **options).arguments
+        if isinstance(given.get("ensemble"), Iterator):  # Both `load` and this read it.
+            given["ensemble"] = tuple(given["ensemble"])
+        model = load(**given)  # type: ignore[call-arg]
         path = os.fspath(given["model"])
         given["model"] = path if "://" in path else os.path.abspath(path)
         if "ensemble" in given:

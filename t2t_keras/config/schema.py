@@ -11,6 +11,8 @@ from t2t_keras.config.validation import Section
 MAX_BEAM_SIZE = 64
 MAX_LENGTH = 16_384
 MAX_LENGTH_PENALTY = 5
+MAX_SEED = 2**31 - 1
+MAX_TEMPERATURE = 100
 OWN_NAME = r"^\w+(\.\w+)+$"  # Of a class that a user registers. Ours have no dot.
 
 
@@ -39,6 +41,10 @@ Positive = Annotated[float, Field(gt=0), _Number]
 Fraction = Annotated[float, Field(ge=0, lt=1), _Number]
 BeamSize = Annotated[int, Field(ge=1, le=MAX_BEAM_SIZE), _Number]
 LengthPenalty = Annotated[float, Field(ge=0, le=MAX_LENGTH_PENALTY), _Number]
+Temperature = Annotated[float, Field(ge=0, le=MAX_TEMPERATURE)]
+TopK = Annotated[int, Field(ge=0, le=2**31 - 1)]
+TopP = Annotated[float, Field(gt=0, le=1)]
+Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
 Paths = Annotated[
     tuple[Annotated[str, BeforeValidator(_path_as_text)], ...], BeforeValidator(_as_list)
 ]
@@ -231,9 +237,14 @@ class TrainingConfig(Section):
     so that the model learns to copy those. A resumed run keeps the share that it began with."""
     consistency: Positive | None = None
     """Take each batch twice, under two dropout masks, and give their disagreement this weight."""
+    token_dropout: Fraction = 0.0
+    """The share of the tokens that the model reads, on either side, that are hidden from it."""
+    both_ways: Fraction = 0.0
+    """For this share of the run, from its start, half of the pairs are turned round. That stage
+    has no consistency loss."""
     imitation: Annotated[float, Field(ge=0, le=1), _Number] = 0.0
     """With `--init_from`, train the decoder alone, and take this share of each target from the
-    original's probabilities. That replaces label smoothing and the consistency loss."""
+    original's probabilities. That replaces label smoothing, token dropout and consistency."""
     original_share: Fraction = 0.0
     """With `--init_from`, the result is an average with the original's weights, which have this
     share. That keeps more of what the original knew."""

@@ -71,7 +71,8 @@ def _cut_side(side: Side, new: Mapping[int, int]) -> Side:
     del cut.pieces[:]
     cut.pieces.extend(stay)
     ids = tuple(new[token] for token in side.ids if token in new)
-    return Side(cut.SerializeToString(), None if ids == tuple(range(len(ids))) else ids)
+    id_map = None if ids == tuple(range(len(ids))) else ids
+    return Side(cut.SerializeToString(), id_map, side.spellings)
 
 
 def cut_weights(arrays: Arrays, kept: list[int]) -> Arrays:

@@ -9,13 +9,11 @@ from typing import Annotated, Protocol
 from pydantic import Field
 
 from t2t_keras.backends.reopening import Reopenable
-from t2t_keras.config.schema import MAX_LENGTH
+from t2t_keras.config.schema import MAX_LENGTH, MAX_SEED, Seed, Temperature, TopK, TopP
 from t2t_keras.config.validation import Section, validated
 from t2t_keras.errors import UserError
 from t2t_keras.text.inputs import check_texts
 
-MAX_SEED = 2**31 - 1
-MAX_TEMPERATURE = 100
 # Tokens at once. Each call reads its context anew, and Ctrl-C is heard only between calls.
 _WATCHED, _UNWATCHED = 16, 256
 
@@ -34,10 +32,10 @@ class Prompting(Section):
     """A caller's choices. None leaves the length to the model."""
 
     max_tokens: Annotated[int, Field(ge=1, le=MAX_LENGTH)] | None = None
-    temperature: Annotated[float, Field(ge=0, le=MAX_TEMPERATURE)] = 0.0
-    top_k: Annotated[int, Field(ge=0, le=2**31 - 1)] = 0
-    top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
-    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 0
+    temperature: Temperature = 0.0
+    top_k: TopK = 0
+    top_p: TopP = 1.0
+    seed: Seed = 0
 
 
 class Engine(Protocol):

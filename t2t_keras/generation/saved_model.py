@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from t2t_keras.backends.signatures import TEXT, Methods, Run
-from t2t_keras.config.schema import MAX_LENGTH
-from t2t_keras.generation.api import MAX_SEED, MAX_TEMPERATURE, Prompting
+from t2t_keras.config.schema import MAX_LENGTH, MAX_SEED, MAX_TEMPERATURE
+from t2t_keras.generation.api import Prompting
 from t2t_keras.generation.decoding import Functions
 from t2t_keras.generation.pipeline import DRAW_STEPS, Sampling, whole_draws
 from t2t_keras.models.directory import Trained

@@ -1,9 +1,10 @@
 """Text in capitals, and the capitals that a vocabulary lacks."""
 
 import functools
+import itertools
 
 from t2t_keras.text.patterns import Rules, compiled, contains, parts_of
-from t2t_keras.text.sides import Side
+from t2t_keras.text.sides import Side, Spellings
 
 # A shouted sentence has more capitals than an acronym, and never two small letters in a row.
 SMALL_LETTERS, FOUR_CAPITALS = r"\p{Ll}{2}|^\P{Lu}*\p{Ll}", r"(?s)\p{Lu}{2}.*\p{Lu}{2}"
@@ -15,15 +16,16 @@ UNKNOWN = " ⁇ "  # How SentencePiece writes `<unk>`.
 # What follows each capital in the languages that T5 writes. It has `<unk>` for them, and pieces
 # such as `sterreich` for the rest. Neither its vocabulary nor its scores tell the letter reliably.
 _FOLLOWED_BY = {
-    "Ö": "l(?:[^pt]|p[aeiru]|t[ar]|$)|k|f|st[^eh]|ster|d[eniö]|s[eot]|rt|resu|tz[it]|z|nol|"
+    "Ö": "l(?:[^pt]|p[aeiru]|t[ar]|$) k f st[^eh] ster d[eniö] s[eo] rt resu tz[it] z nol "
     "[BGKLPSV]",
-    "Ä": "n[dg]|h[nr]|r[agmrz]|re|g[äiy]|pf|q|t[hnz]|u[ßsg]|m[pt]|l[pt]|bt|ch|st[eh]|on",
-    "Ș": r"i\b|ti|ef|ed|co|an[st]|apte|ase|te|om|oc",
-    "Ț": "[aă]r|in|el|ig",
+    "Ä": "n[dg] h[nr] r[agmrz] re g[äiy] pf q t[hnz] u[ßsg] m[pt] l[pt] bt ch st[eh] on",
+    "Ș": r"i\b ti ef ed co an[st] apte ase te om oc",
+    "Ț": "[aă]r in el ig",
     "Ç": r"a\b",
-    "Ê": "tre|tes",
-    "Â": r"g[eé]|me",
+    "Ê": "tre tes",
+    "Â": r"g[eé] me",
 }
+_SPELLINGS = [(capital, rest) for capital, rests in _FOLLOWED_BY.items() for rest in rests.split()]
 
 
 def is_shouted(sentence: str) -> bool:
@@ -52,11 +54,21 @@ def unstressed(sentence: str, side: Side) -> str:
     return "".join(parts)
 
 
+def guessed_spellings(side: Side) -> Spellings:
+    """Each capital that the side cannot be trusted with, and what follows it. The first wins."""
+    lacking = {x for x in _FOLLOWED_BY if side.lacks(x) and not side.lacks(x.lower())}
+    return side.spellings or tuple(each for each in _SPELLINGS if each[0] in lacking)
+
+
 @functools.lru_cache(4)
 def restoring_rules(side: Side) -> Rules:
-    """They turn an `<unk>` that begins a word into the capital that the model has no piece for."""
-    return [
-        (rf"(^|\P{{L}}){UNKNOWN}({rest})", f"\\1{capital}\\2")
-        for capital, rest in _FOLLOWED_BY.items()
-        if side.lacks(capital) and not side.lacks(capital.lower())
-    ]
+    """They turn an `<unk>` that begins a word into the capital that the model has no piece for.
+
+    Capitals that fine-tuning added are chosen again too, since a short run mixes them up.
+    """
+    grouped = itertools.groupby(guessed_spellings(side), key=lambda each: each[0])
+    rests = {capital: "|".join(rest for _, rest in own) for capital, own in grouped}
+    rules = [(rf"(^|\P{{L}}){UNKNOWN}({rest})", f"\\1{x}\\2") for x, rest in rests.items()]
+    added = "".join(capital for capital in rests if not side.lacks(capital))
+    again = [(rf"(^|\P{{L}})[{added}]({rest})", f"\\1{x}\\2") for x, rest in rests.items()]
+    return again[::-1] + rules if added else rules  # Backwards, so that the first still wins.

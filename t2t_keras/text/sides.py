@@ -3,11 +3,13 @@
 import dataclasses
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import TypeAlias
 
 import sentencepiece
 
 _MANY = 2000
 WORD_MARK = "▁"
+Spellings: TypeAlias = tuple[tuple[str, str], ...]  # A capital, and a pattern for what follows it.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Side:
 
     proto: bytes = dataclasses.field(repr=False)
     id_map: tuple[int, ...] | None = dataclasses.field(default=None, repr=False)
+    spellings: Spellings = ()  # For capitals that fine-tuning added: see `capitals`.
 
     @cached_property
     def processor(self) -> sentencepiece.SentencePieceProcessor:

@@ -79,16 +79,18 @@ class Tokenizer:
             files[file] = side.proto
             kind = next(key for key, kind in _KINDS.items() if kind is type(side))
             spec[name] = {"model": file, "id_map": side.id_map, "kind": kind}
+            spec[name] |= {"spellings": side.spellings} if side.spellings else {}
         return {**files, "tokenizer.json": json.dumps(spec).encode()}
 
     @classmethod
     def from_files(cls, read: Callable[[str], bytes], origin: str) -> Self:
         try:
             spec = json.loads(read("tokenizer.json"))
-            side = cache(lambda kind, file, ids: _KINDS[kind](read(file), ids))  # Often the same.
+            side = cache(lambda kind, file, *rest: _KINDS[kind](read(file), *rest))  # Often alike.
             for name in ("source", "target"):
                 kind, id_map = spec[name].get("kind", "sentencepiece"), spec[name]["id_map"]
-                spec[name] = side(kind, spec[name]["model"], id_map and tuple(id_map))
+                spellings = tuple((x, rest) for x, rest in spec[name].get("spellings", ()))
+                spec[name] = side(kind, spec[name]["model"], id_map and tuple(id_map), spellings)
                 spec[name].encode(["Fails unless the model parses."])
             for name in ("banned_ids", "language_tags"):
                 spec[name] = tuple(spec.get(name, ()))

@@ -15,7 +15,7 @@ from t2t_keras.text.sentences import normalize
 from t2t_keras.text.stand_ins import Style
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.answers import Answer, Translation
-from t2t_keras.translation.attempts import ATTEMPTS, Attempt
+from t2t_keras.translation.attempts import ATTEMPTS, FALLBACK, Attempt
 from t2t_keras.translation.batches import Found
 from t2t_keras.translation.options import Request, SearchOptions
 from t2t_keras.translation.parts import protected
@@ -44,6 +44,8 @@ class Completing:
             shown = stand_ins.swapped_in(source, attempt.style)
             if source.spans and contains(prefix, attempt.style.pattern):
                 shown = None
+            if shown is None and attempt is not FALLBACK:
+                continue
             rests = self._rests(shown or normalize(text), tag, typed, attempt, request)
             written = [_swapped_back(typed, x.translation, source, attempt) for x in rests.ranked]
             if shown is not None and written[0] is not None:

@@ -6,7 +6,15 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, get_arg
 from pydantic import Field, InstanceOf
 
 from t2t_keras.config import DecodingConfig
-from t2t_keras.config.schema import MAX_LENGTH, BeamSize, LengthPenalty
+from t2t_keras.config.schema import (
+    MAX_LENGTH,
+    BeamSize,
+    LengthPenalty,
+    Seed,
+    Temperature,
+    TopK,
+    TopP,
+)
 from t2t_keras.config.validation import Section
 from t2t_keras.errors import UserError
 from t2t_keras.text.glossary import Glossary
@@ -32,10 +40,10 @@ class Request(Section):
 class Drawing(Section):
     """How a sample is drawn."""
 
-    temperature: Annotated[float, Field(ge=0, le=100)] = 1.0
-    top_k: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
-    seed: Annotated[int, Field(ge=0, lt=2**31, default_factory=lambda: secrets.randbits(31))]
+    temperature: Temperature = 1.0
+    top_k: TopK = 0
+    top_p: TopP = 1.0
+    seed: Seed = Field(default_factory=lambda: secrets.randbits(31))
 
 
 class SearchOptions(NamedTuple):

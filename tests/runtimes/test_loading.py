@@ -1,5 +1,6 @@
 import multiprocessing
 import pickle
+import shutil
 from concurrent.futures import ProcessPoolExecutor
 
 import pyarrow
@@ -17,6 +18,12 @@ def test_a_translator_travels_to_another_process_as_its_path(tflite, monkeypatch
     assert len(pickle.dumps(translator)) < 1000
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert pool.submit(translator.translate, SOURCES).result() == translator.translate(SOURCES)
+
+
+def test_an_ensemble_given_as_an_iterator_travels_whole(model_dir, tmp_path):
+    other = shutil.copytree(model_dir, tmp_path / "other")
+    translator = t2t_keras.load(model_dir, ensemble=iter([other]), precision="float32")
+    assert str(other).encode() in pickle.dumps(translator)
 
 
 @pytest.mark.parametrize(

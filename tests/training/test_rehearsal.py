@@ -10,6 +10,8 @@ import sentencepiece
 import t2t_keras
 from t2t_keras import UserError
 from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.text.capitals import UNKNOWN, restoring_rules
+from t2t_keras.text.patterns import rewritten
 from t2t_keras.text.sides import Side
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.training.preparation.characters import grown, with_characters
@@ -21,9 +23,12 @@ QUICK = {"training.batch_tokens": 256, "training.precision": "float32", "trainin
 @pytest.fixture(scope="module")
 def without_bytes():
     """A vocabulary that, like T5's, has ö but neither Ö nor bytes to spell it."""
-    proto, lines = io.BytesIO(), [line for pair in PAIRS[:300] for line in pair if "Ö" not in line]
+    proto, lines = (
+        io.BytesIO(),
+        [line for pair in PAIRS[:300] for line in pair if not {*"ÄÖ"} & {*line}],
+    )
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter([*lines, "öffne"] * 2),
+        sentence_iterator=iter([*lines, "öffne älter"] * 2),
         model_writer=proto,
         vocab_size=90,
         character_coverage=1.0,
@@ -46,6 +51,21 @@ def test_each_side_gets_the_characters_that_it_often_needs(without_bytes):
     capital, small = (longer[new.target.ordinary_ids[x]] - table[0] for x in "Öö")
     assert np.corrcoef(capital, small)[0, 1] > 0.99
     assert with_characters(without_bytes, PAIRS[:3]) is without_bytes
+
+
+@pytest.mark.parametrize(
+    ("pair", "mended"),
+    [
+        (("Older oil", "Älteres Öl"), "Öl, Ölpreis, Ältere, Öffne, Ärebro"),
+        (("Older Orebro", "Älteres Örebro"), "Öl, Ölpreis, Ältere, Öffne, Örebro"),
+        (("Älteres Öl", "Älteres Öl"), None),
+    ],
+)
+def test_new_capitals_are_told_apart_unless_the_corpus_knows_better(without_bytes, pair, mended):
+    written = f"Äl, Älpreis, Öltere, {UNKNOWN}ffne, Örebro"
+    files = with_characters(without_bytes, [pair] * 5).to_files()
+    target = Tokenizer.from_files(files.__getitem__, "stored").target
+    assert rewritten(written, restoring_rules(target)) == (mended or written)
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,8 +11,9 @@ import numpy as np
 from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair
 from t2t_keras.files.arrays import Arrays
-from t2t_keras.text import pieces
-from t2t_keras.text.sides import Side
+from t2t_keras.text import capitals, pieces
+from t2t_keras.text.patterns import contains, rewritten
+from t2t_keras.text.sides import Side, Spellings
 from t2t_keras.text.tokenizer import Tokenizer
 
 # A rarer character would stay untrained, and protection would no longer carry it past the model.
@@ -24,13 +26,17 @@ def with_characters(tokenizer: Tokenizer, pairs: Sequence[Pair]) -> Tokenizer:
     sources, targets = [tokenizer.untagged(x)[1] for x, _ in pairs], [x for _, x in pairs]
     lacking = _lacking(tokenizer.source, sources), _lacking(tokenizer.target, targets)
     ids = {char: n for n, char in enumerate(sorted(set().union(*lacking)), tokenizer.vocab_size)}
-    if not ids:
+    if not (ids or tokenizer.target.spellings):
         return tokenizer
-    log.info(f"Adding {len(ids):,} characters that the vocabulary lacks: {' '.join(ids):.200}")
+    if ids:
+        log.info(f"Adding {len(ids):,} characters that the vocabulary lacks: {' '.join(ids):.200}")
     source, target = (
         _extended(side, {char: ids[char] for char in sorted(own)})
         for side, own in zip((tokenizer.source, tokenizer.target), lacking, strict=True)
     )
+    # A capital that the source has may be a name's, copied from there.
+    guessed = capitals.guessed_spellings(tokenizer.target)
+    target = _with_spellings(target, tuple(x for x in guessed if source.lacks(x[0])), targets)
     size = tokenizer.vocab_size + len(ids)
     return dataclasses.replace(tokenizer, source=source, target=target, vocab_size=size)
 
@@ -43,6 +49,22 @@ def _lacking(side: Side, texts: Iterable[str]) -> set[str]:
             if side.ids[side.processor.piece_to_id(piece)] == side.unknown_id:
                 counts.update(dict.fromkeys(piece.strip("▁"), count))
     return {char for char, count in counts.items() if count >= _FEWEST and side.lacks(char)}
+
+
+def _with_spellings(side: Side, spellings: Spellings, texts: Iterable[str]) -> Side:
+    """With those that change no word of `texts`: whoever writes Örebro keeps it."""
+    added = {capital for capital in dict(spellings) if not side.lacks(capital)}
+    side = dataclasses.replace(side, spellings=spellings if added else ())
+    words = {word for text in texts for word in re.findall(r"\w+", text) if word[0] in added}
+    for word in sorted(words):
+        if rewritten(word, capitals.restoring_rules(side)) != word:
+            kept = tuple(
+                (capital, rest)
+                for capital, rest in side.spellings
+                if capital == word[0] or not contains(word[1:], f"^(?:{rest})")
+            )
+            side = dataclasses.replace(side, spellings=kept)
+    return side
 
 
 def _extended(side: Side, new: dict[str, int]) -> Side:
