@@ -39,10 +39,15 @@ def split(pairs: Sequence[Pair], sizes: Sequence[int]) -> list[list[Pair]]:
     return parts
 
 
-def main(folder: Path) -> None:
+def parts() -> list[list[Pair]]:
+    """The test, validation and training pairs."""
     corpus = t2t_keras.Corpus(path=corpora() / "tatoeba/cmn.txt", source_column=2, target_column=1)
     pairs = [(normalize(zh), normalize(en)) for zh, en in read_pairs(corpus) if zh and en]
-    test, valid, train = split(pairs, [1000, 500])
+    return split(pairs, [1000, 500])
+
+
+def main(folder: Path) -> None:
+    test, valid, train = parts()
     shared = {text for pair in test for text in pair} & {text for pair in train for text in pair}
     print(f"{len(train):,} training and {len(test):,} test pairs share {len(shared)} sentences")
     t2t_keras.train("tiny", folder / "model", train, valid, epochs=EPOCHS)

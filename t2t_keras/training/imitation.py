@@ -10,7 +10,7 @@ from t2t_keras.data.batches import Shard
 from t2t_keras.layers.dropout import fold
 from t2t_keras.models import LanguageModel, Transformer
 from t2t_keras.models.weights import named_weights
-from t2t_keras.training.loss import at_labels, log_sum_exp
+from t2t_keras.training.loss import at_labels
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Imitation:
         wanted = probs * (self.share / tf.reduce_sum(probs, axis=1, keepdims=True))
         wanted += (1 - self.share) * tf.cast(tf.equal(rivals, labels[:, None]), tf.float32)
         logits = _logits_of(rivals, own, *teacher.embedding._output_layer())
-        losses = log_sum_exp(logits) - tf.reduce_sum(wanted * logits, axis=1)
+        losses = _log_sum_exp(logits) - tf.reduce_sum(wanted * logits, axis=1)
         return tf.reduce_sum(losses * tf.cast(mask, tf.float32))
 
 
@@ -61,3 +61,11 @@ def _logits_of(tokens: tf.Tensor, features: tf.Tensor, table: Any, bias: Any) ->
     rows = tf.cast(tf.gather(table, tokens), features.dtype)
     logits = tf.cast(tf.matmul(features, rows, transpose_b=True), tf.float32)
     return logits if bias is None else logits + tf.cast(tf.gather(bias, tokens), tf.float32)
+
+
+@tf.custom_gradient
+def _log_sum_exp(logits: tf.Tensor) -> Any:
+    """From one softmax, which is also its gradient. The stock cross-entropy is not vectorised."""
+    probs = tf.nn.softmax(logits)
+    total = tf.reduce_max(logits, axis=1) - tf.math.log(tf.reduce_max(probs, axis=1))
+    return total, lambda upstream: probs * upstream[:, None]

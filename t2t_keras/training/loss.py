@@ -8,8 +8,11 @@ import tensorflow as tf
 
 from t2t_keras.config import TrainingConfig
 from t2t_keras.data.batches import Shard
+from t2t_keras.layers.dropout import fold
 from t2t_keras.models import LanguageModel, Transformer
 from t2t_keras.models.weights import named_weights
+
+_LEAST = 1e-37  # A probability that underflows should not make the loss infinite.
 
 
 class Objective(Protocol):
@@ -24,8 +27,11 @@ class Objective(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class CrossEntropy:
+    """With `consistency`, each pair is taken twice. Each pass hides tokens behind `blank_id`."""
+
     model: Transformer | LanguageModel
     config: TrainingConfig
+    blank_id: int
 
     @property
     def weights(self) -> dict[str, keras.Variable]:
@@ -33,7 +39,19 @@ class CrossEntropy:
 
     def __call__(self, shard: Shard, key: tf.Tensor) -> tf.Tensor:
         config = self.config
-        return summed_loss(self.model, shard, config.label_smoothing, key, config.consistency)
+        if config.consistency:  # Each row draws its own dropout masks.
+            shard = Shard(*(tf.concat([array, array], axis=0) for array in shard))
+        if config.token_dropout:
+            shard = shard._replace(
+                source_ids=self._hidden(shard.source_ids, fold(key, 2)),
+                target_ids=self._hidden(shard.target_ids, fold(key, 3)),
+            )
+        total = summed_loss(self.model, shard, config.label_smoothing, key, config.consistency)
+        return total / 2 if config.consistency else total
+
+    def _hidden(self, ids: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
+        draws = tf.random.stateless_uniform(tf.shape(ids), key)
+        return tf.where(draws < self.config.token_dropout, self.blank_id, ids)
 
 
 def summed_loss(
@@ -43,27 +61,38 @@ def summed_loss(
     key: tf.Tensor | None = None,
     consistency: float | None = None,
 ) -> tf.Tensor:
-    """The loss, summed over the labels. A key turns dropout on.
+    """log Σ exp(logits) - (1 - ε)·logit[y] - ε·mean(logits), summed. A key turns dropout on.
 
-    It is log Σ exp(logits) - (1 - ε)·logit[y] - ε·mean(logits). Logits are linear in the features
-    h, so the last two terms are h·((1 - ε)·E[y] + ε·mean(E)), and need no one-hot targets.
+    The first term has the gradient of Σ p·logits with p held fixed. Logits are linear in the
+    features h, so all three are h·(a mean of the table's rows), and the softmax is the only
+    work on [N, V] besides the products.
 
-    With `consistency`, it is the mean of two passes, as in R-Drop (Liang et al., 2021). Each is
-    drawn to the other, held fixed, by that weight of KL(q‖p). This term enters the gradient alone,
-    so that the losses of runs with and without it can be compared.
+    With `consistency`, the shard's two halves hold the same pairs, as in R-Drop (Liang et al.,
+    2021). Each is drawn to the other, held fixed, by that weight of KL(q‖p), whose gradient is
+    p - q. It enters the gradient alone, so that runs with and without it can be compared.
     """
-    passes = 2 if consistency else 1
-    if consistency:  # Each row draws its own dropout masks.
-        shard = Shard(*(tf.concat([array, array], axis=0) for array in shard))
     if isinstance(model, LanguageModel):
         features = model.features(shard.target_ids, key, training=key is not None)
     else:
         source = shard.source_ids, shard.source_mask
         features = model.features(*source, shard.target_ids, key, training=key is not None)
     features, labels, mask = at_labels(shard, features)
-    losses = log_sum_exp(model.embedding.logits(features), consistency)
-    losses = _less_wanted_logits(losses, model.embedding, features, labels, smoothing)
-    return tf.reduce_sum(losses * tf.cast(mask, tf.float32)) / passes
+    table, bias = model.embedding._output_layer()
+    probs = tf.stop_gradient(_softmax(features, table, bias))
+    losses = -tf.math.log(tf.maximum(_LEAST, _float32(tf.gather(probs, labels, batch_dims=1))))
+
+    terms = [(_float32(features), table), *([] if bias is None else [(1.0, bias[:, None])])]
+    slopes = 0.0
+    for inputs, rows in terms:
+        expected = _float32(tf.matmul(*(tf.cast(x, features.dtype) for x in (probs, rows))))
+        if consistency:
+            expected += consistency * (expected - tf.roll(expected, tf.size(labels) // 2, axis=0))
+        right = tf.gather(rows, labels)
+        wanted = right + smoothing * (tf.reduce_mean(rows, axis=0) - right) if smoothing else right
+        losses += tf.reduce_sum(inputs * (right - wanted), axis=1)
+        slopes += tf.reduce_sum(inputs * (expected - wanted), axis=1)
+    losses = tf.stop_gradient(losses - slopes) + slopes
+    return tf.reduce_sum(losses * _float32(mask))
 
 
 def at_labels(shard: Shard, *features: tf.Tensor) -> list[tf.Tensor]:
@@ -76,37 +105,13 @@ def at_labels(shard: Shard, *features: tf.Tensor) -> list[tf.Tensor]:
     return [tf.gather(each, real) for each in flat]
 
 
-def _less_wanted_logits(
-    losses: tf.Tensor, embedding: Any, features: tf.Tensor, labels: tf.Tensor, smoothing: float
-) -> tf.Tensor:
-    """`losses` - (1 - ε)·logit[y] - ε·mean(logits)."""
-
-    def wanted(weights: Any) -> tf.Tensor:
-        mean = tf.reduce_mean(weights, axis=0) if smoothing else 0.0
-        return (1 - smoothing) * tf.gather(weights, labels) + smoothing * mean
-
-    table, bias = embedding._output_layer()
-    losses -= tf.reduce_sum(tf.cast(features, tf.float32) * wanted(table), axis=1)
-    return losses if bias is None else losses - wanted(bias)
+def _softmax(features: tf.Tensor, table: Any, bias: Any) -> tf.Tensor:
+    """bfloat16 has float32's range, and staying in it spares two copies of [N, V]."""
+    logits = tf.matmul(features, tf.cast(table, features.dtype), transpose_b=True)
+    if bias is not None or features.dtype != tf.bfloat16:
+        logits = _float32(logits) if bias is None else _float32(logits) + bias
+    return tf.nn.softmax(logits)
 
 
-def log_sum_exp(logits: tf.Tensor, consistency: float | None = None) -> Any:
-    """From one softmax, which is also its gradient. The stock cross-entropy is not vectorised."""
-
-    @tf.custom_gradient
-    def forward(logits: tf.Tensor) -> Any:
-        probs = tf.nn.softmax(logits)
-        total = tf.reduce_max(logits, axis=1) - tf.math.log(tf.reduce_max(probs, axis=1))
-        if consistency:
-            return total, lambda upstream: _drawn_together(probs, upstream, consistency)
-        return total, lambda upstream: probs * upstream[:, None]
-
-    return forward(logits)
-
-
-def _drawn_together(probs: tf.Tensor, upstream: tf.Tensor, weight: float) -> tf.Tensor:
-    """p + weight·(p - q) for each pass's p and the other's q: p - q is the gradient of KL(q‖p)."""
-    passes = tf.reshape(probs, [2, -1, probs.shape[1]])
-    scale = tf.reshape(upstream, [2, -1, 1])[0]
-    pull = tf.reduce_sum(passes, axis=0) * (weight * scale)
-    return tf.reshape(passes * ((1 + 2 * weight) * scale) - pull, tf.shape(probs))
+def _float32(x: tf.Tensor) -> tf.Tensor:
+    return tf.cast(x, tf.float32)
