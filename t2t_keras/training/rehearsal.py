@@ -64,16 +64,17 @@ class Rehearsal:
     def report(self, directory: ModelDirectory) -> None:
         """BLEU before and after, on the run's own validation pairs and on general text."""
         before, after = (_translator(each) for each in (self._origin, directory))
-        general = "general pairs" if self._valid else "the original's translations of general text"
-        held_out = zip(self._held_out, before(self._held_out * (not self._valid)), strict=False)
-        sets = {
-            "your validation pairs": read_valid_pairs(directory),
-            general: self._valid or [*held_out],
-        }
+        sets = {"your validation pairs": read_valid_pairs(directory), "general pairs": self._valid}
         for name, pairs in sets.items():
             if pairs:
                 old, new = _bleu(before, pairs), _bleu(after, pairs)
                 log.info(f"BLEU on {name}: {old:.2f} before, {new:.2f} after ({new - old:+.2f})")
+        if self._held_out and not self._valid:
+            alike = _bleu(after, list(zip(self._held_out, before(self._held_out), strict=True)))
+            log.info(
+                f"On general text it agrees with the original at {alike:.2f} BLEU, where 100 is the "
+                "same words. To tell better from worse, give --general_source and --general_target"
+            )
 
 
 def _translator(directory: ModelDirectory) -> Callable[[list[str]], list[str]]:
