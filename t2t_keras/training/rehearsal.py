@@ -72,8 +72,8 @@ class Rehearsal:
         if self._held_out and not self._valid:
             alike = _bleu(after, list(zip(self._held_out, before(self._held_out), strict=True)))
             log.info(
-                f"On general text it agrees with the original at {alike:.2f} BLEU, where 100 is the "
-                "same words. To tell better from worse, give --general_source and --general_target"
+                f"On general text it agrees with the original at {alike:.2f} BLEU, where 100 is "
+                "the same words. --general_source and --general_target tell better from worse"
             )
 
 
