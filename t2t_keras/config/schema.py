@@ -237,14 +237,9 @@ class TrainingConfig(Section):
     so that the model learns to copy those. A resumed run keeps the share that it began with."""
     consistency: Positive | None = None
     """Take each batch twice, under two dropout masks, and give their disagreement this weight."""
-    token_dropout: Fraction = 0.0
-    """The share of the tokens that the model reads, on either side, that are hidden from it."""
-    both_ways: Fraction = 0.0
-    """For this share of the run, from its start, half of the pairs are turned round. That stage
-    has no consistency loss."""
     imitation: Annotated[float, Field(ge=0, le=1), _Number] = 0.0
     """With `--init_from`, train the decoder alone, and take this share of each target from the
-    original's probabilities. That replaces label smoothing, token dropout and consistency."""
+    original's probabilities. That replaces label smoothing and the consistency loss."""
     original_share: Fraction = 0.0
     """With `--init_from`, the result is an average with the original's weights, which have this
     share. That keeps more of what the original knew."""

@@ -64,7 +64,7 @@ class Feed:
         shards: int,
         fixed_shapes: bool,
     ) -> None:
-        self._store, self._plan, self.tokenizer, self.shards = store, plan, tokenizer, shards
+        self._store, self._plan, self._tokenizer, self.shards = store, plan, tokenizer, shards
         shapes = [(-(-bucket.rows // shards), bucket.length) for bucket in plan.buckets]
         self.bucket_shapes = shapes if fixed_shapes else None
         self._rows = max(rows for rows, _ in shapes) if fixed_shapes else None
@@ -74,21 +74,18 @@ class Feed:
         number = tf.TensorSpec((), tf.int32)
         self.spec = Batch(Shard(ids, mask, ids, ids, mask), number, number)
 
-    def batch(self, n: int, both_ways: bool = False) -> Batch:
+    def batch(self, n: int) -> Batch:
         bucket, indices = self._plan.batch(n)
         rows = self._rows or -(-len(indices) // self.shards)
         pairs = [self._store[index] for index in indices]
-        if both_ways:  # Each epoch shuffles anew, so a pair gets both turns.
-            pairs[::2] = [(target, source) for source, target in pairs[::2]]
-        whole = pad_pairs(pairs, self.tokenizer, rows * self.shards, self._length)
+        whole = pad_pairs(pairs, self._tokenizer, rows * self.shards, self._length)
         # Dealt like cards, so that every shard gets its share and the filler rows come last.
         shards = Shard(*(array.reshape(rows, self.shards, -1).swapaxes(0, 1) for array in whole))
         return Batch(shards, np.int32(bucket), whole.label_mask.sum(dtype=np.int32))
 
-    def dataset(self, first: int, both_ways: bool = False) -> tf.data.Dataset:
+    def dataset(self, first: int) -> tf.data.Dataset:
         """The batches from number `first` on, made ahead of the steps that use them."""
         batches = tf.data.Dataset.from_generator(
-            lambda: (self.batch(n, both_ways) for n in itertools.count(first)),
-            output_signature=self.spec,
+            lambda: map(self.batch, itertools.count(first)), output_signature=self.spec
         )
         return batches.prefetch(16)

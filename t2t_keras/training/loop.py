@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from t2t_keras.config import Config
 from t2t_keras.console import log
-from t2t_keras.data.batches import Feed, Shard
+from t2t_keras.data.batches import Batch, Feed, Shard
 from t2t_keras.data.corpus import Pair
 from t2t_keras.data.plan import Plan
 from t2t_keras.data.store import Store
@@ -27,7 +27,6 @@ from t2t_keras.training.origin import blended, is_smaller, start_from
 from t2t_keras.training.reporting import Reporter
 from t2t_keras.training.schedule import Schedule
 from t2t_keras.training.selection import Selection
-from t2t_keras.training.stages import Stages
 from t2t_keras.training.state import RunState
 from t2t_keras.training.step import POLICIES, TrainStep, micro_batches
 from t2t_keras.training.validation import validator_of
@@ -65,7 +64,6 @@ class Loop:
                 teacher = first_weights.load(policy.replace("mixed_bfloat16", "bfloat16")).model
                 objective = Imitation(self._model, teacher, training.imitation)
             self._step = TrainStep(self._model, training, self._feed, cluster.at_once, objective)
-        self._stages = Stages(self._model, training, self._feed, self._step)
         self._checkpoints = Checkpoints(directory)
         self._state = self._checkpoints.restore(self._step.variables) or RunState()
         if first_weights and not self._state.step:
@@ -97,6 +95,7 @@ class Loop:
             f"{f'Resuming after step {state.step:,}' if state.step else 'Training'}: "
             f"{self._model.count_params():,} parameters, {self._config.precision}, {where}"
         )
+        batches = iter(self._feed.dataset(first=state.step))
         with Interruption() as interruption, self._reporter if chief else contextlib.nullcontext():
             while True:
                 # The chief's clock and patience, and anyone's signal, hold for all workers.
@@ -104,7 +103,7 @@ class Loop:
                 if ended or signal:
                     break
                 started = time.monotonic()
-                self._advance()
+                self._advance(batches)
                 if chief:
                     self._validate_or_save_if_due()
                     state.seconds += time.monotonic() - started
@@ -126,15 +125,12 @@ class Loop:
         spent = self._schedule.progress(state.step, state.seconds) >= 1
         return spent or state.out_of_patience(self._patience)
 
-    def _advance(self) -> None:
+    def _advance(self, batches: Iterator[Batch]) -> None:
         """Makes one call to the devices. It never runs past a log step or a validation step."""
         state, config, started = self._state, self._config, time.monotonic()
         per_call = config.steps_per_call if config.fixed_shapes else 1
         periods = (per_call, config.log_every, config.validate_every)
         count = int(min(self._schedule.steps - state.step, *(n - state.step % n for n in periods)))
-        batches = self._stages.batches(
-            state.step, self._schedule.progress(state.step, state.seconds)
-        )
         taken = list(itertools.islice(batches, count))
         rates = [self._schedule.rate(state.step + n + 1, state.seconds) for n in range(count)]
         scaled = config.precision == "float16"

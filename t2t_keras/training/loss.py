@@ -8,7 +8,6 @@ import tensorflow as tf
 
 from t2t_keras.config import TrainingConfig
 from t2t_keras.data.batches import Shard
-from t2t_keras.layers.dropout import fold
 from t2t_keras.models import LanguageModel, Transformer
 from t2t_keras.models.weights import named_weights
 
@@ -27,11 +26,8 @@ class Objective(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class CrossEntropy:
-    """With `consistency`, each pair is taken twice. Each pass hides tokens behind `blank_id`."""
-
     model: Transformer | LanguageModel
     config: TrainingConfig
-    blank_id: int
 
     @property
     def weights(self) -> dict[str, keras.Variable]:
@@ -39,19 +35,7 @@ class CrossEntropy:
 
     def __call__(self, shard: Shard, key: tf.Tensor) -> tf.Tensor:
         config = self.config
-        if config.consistency:  # Each row draws its own dropout masks.
-            shard = Shard(*(tf.concat([array, array], axis=0) for array in shard))
-        if config.token_dropout:
-            shard = shard._replace(
-                source_ids=self._hidden(shard.source_ids, fold(key, 2)),
-                target_ids=self._hidden(shard.target_ids, fold(key, 3)),
-            )
-        total = summed_loss(self.model, shard, config.label_smoothing, key, config.consistency)
-        return total / 2 if config.consistency else total
-
-    def _hidden(self, ids: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        draws = tf.random.stateless_uniform(tf.shape(ids), key)
-        return tf.where(draws < self.config.token_dropout, self.blank_id, ids)
+        return summed_loss(self.model, shard, config.label_smoothing, key, config.consistency)
 
 
 def summed_loss(
@@ -67,10 +51,13 @@ def summed_loss(
     features h, so all three are h·(a mean of the table's rows), and the softmax is the only
     work on [N, V] besides the products.
 
-    With `consistency`, the shard's two halves hold the same pairs, as in R-Drop (Liang et al.,
-    2021). Each is drawn to the other, held fixed, by that weight of KL(q‖p), whose gradient is
-    p - q. It enters the gradient alone, so that runs with and without it can be compared.
+    With `consistency`, it is the mean of two passes, as in R-Drop (Liang et al., 2021). Each is
+    drawn to the other, held fixed, by that weight of KL(q‖p), whose gradient is p - q. This term
+    enters the gradient alone, so that the losses of runs with and without it can be compared.
     """
+    passes = 2 if consistency else 1
+    if consistency:  # Each row draws its own dropout masks.
+        shard = Shard(*(tf.concat([array, array], axis=0) for array in shard))
     if isinstance(model, LanguageModel):
         features = model.features(shard.target_ids, key, training=key is not None)
     else:
@@ -92,7 +79,7 @@ def summed_loss(
         losses += tf.reduce_sum(inputs * (right - wanted), axis=1)
         slopes += tf.reduce_sum(inputs * (expected - wanted), axis=1)
     losses = tf.stop_gradient(losses - slopes) + slopes
-    return tf.reduce_sum(losses * _float32(mask))
+    return tf.reduce_sum(losses * _float32(mask)) / passes
 
 
 def at_labels(shard: Shard, *features: tf.Tensor) -> list[tf.Tensor]:

@@ -42,23 +42,17 @@ class TrainStep:
     ) -> None:
         self._model, self._config, self._shapes = model, config, feed.bucket_shapes
         self._strategy = tf.distribute.get_strategy()
-        objective = objective or CrossEntropy(model, config, feed.tokenizer.pad_id)
-        self._at_once, self._spec = at_once, feed.spec
+        self._at_once, self._objective = at_once, objective or CrossEntropy(model, config)
         self._micro_batches = feed.shards // self._strategy.num_replicas_in_sync
-        self._weights = objective.weights
+        self._weights = self._objective.weights
         self._optimizer = Optimizer(self._weights, config)
         self.variables = {**named_weights(model), **self._optimizer.slots}
-        self.pursue(objective)
-
-    def pursue(self, objective: Objective) -> None:
-        """Makes the steps from here on lower `objective`, which has the same weights."""
-        self._objective = objective
 
         def stacked(spec: tf.TensorSpec) -> tf.TensorSpec:
             return tf.TensorSpec([None, *spec.shape], spec.dtype)
 
         signature = [
-            tf.nest.map_structure(stacked, self._spec),
+            tf.nest.map_structure(stacked, feed.spec),
             tf.TensorSpec([None], tf.float32),
             tf.TensorSpec([], tf.int32),
             tf.TensorSpec([], tf.float32),

@@ -67,7 +67,7 @@ class Plain:
 
         def text_of(ids: list[int]) -> str:
             text = tokenizer.target.decode(ids)
-            if capitals.UNKNOWN in text:
+            if tokenizer.target.spellings or capitals.UNKNOWN in text:
                 text = rewritten(text, capitals.restoring_rules(tokenizer.target))
             text = normalize(_MARKER.sub("", text))
             text = text if tokenizer.end_id in ids else repairs.without_loop(text, source)

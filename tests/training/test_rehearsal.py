@@ -2,6 +2,8 @@
 
 import io
 import re
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from t2t_keras.text.patterns import rewritten
 from t2t_keras.text.sides import Side
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.training.preparation.characters import grown, with_characters
-from tests.support import PAIRS, random_model_dir, stored_weights
+from tests.support import PAIRS, SOURCES, random_model_dir, stored_weights
 
 QUICK = {"training.batch_tokens": 256, "training.precision": "float32", "training.warmup_steps": 1}
 
@@ -66,6 +68,18 @@ def test_new_capitals_are_told_apart_unless_the_corpus_knows_better(without_byte
     files = with_characters(without_bytes, [pair] * 5).to_files()
     target = Tokenizer.from_files(files.__getitem__, "stored").target
     assert rewritten(written, restoring_rules(target)) == (mended or written)
+
+
+@pytest.mark.slow
+def test_stored_spellings_hold_in_python_and_in_the_exports(model_dir, tmp_path):
+    [plain] = t2t_keras.load(model_dir).translate(SOURCES[:1])
+    model = ModelDirectory(shutil.copytree(model_dir, tmp_path / "model"))
+    own, spellings = model.read_tokenizer(), (("Q", plain[1:3]), (plain[0], "qq"))
+    model.write_tokenizer(replace(own, target=replace(own.target, spellings=spellings)))
+    for kind in ("saved_model", "tflite_text"):
+        t2t_keras.export_model(model.path, tmp_path / kind, format=kind)
+    for name in ("model", "saved_model", "tflite_text"):
+        assert t2t_keras.load(tmp_path / name).translate(SOURCES[:1])[0][:3] == "Q" + plain[1:3]
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from t2t_keras.models.weights import named_weights, values_of
-from t2t_keras.training.loss import CrossEntropy, summed_loss
+from t2t_keras.training.loss import summed_loss
 from t2t_keras.training.optimizer import Optimizer
 from tests.training.rig import Rig, mirrored
 
@@ -37,9 +37,7 @@ def test_the_loss_and_its_gradient_are_those_of_keras_with_one_hot_targets(outpu
 
 @pytest.mark.parametrize("shape", [None, [None, None]])
 def test_consistency_adds_the_gradient_of_each_passs_divergence_from_the_other(shape):
-    changes = {"training.label_smoothing": 0.1, "training.consistency": 1.5}
-    rig, key = Rig(overrides={"model.dropout": 0.3, **changes}), tf.constant([1, 2])
-    training = rig.config.training
+    rig, key = Rig(overrides={"model.dropout": 0.3}), tf.constant([1, 2])
     shard = tf.nest.map_structure(lambda array: array[0], rig.feed.batch(0).shards)
     twice = shard._make(np.concatenate([array, array]) for array in shard)
     with tf.GradientTape() as tape:
@@ -55,7 +53,7 @@ def test_consistency_adds_the_gradient_of_each_passs_divergence_from_the_other(s
         input_signature=shape and [shard._make(tf.TensorSpec(shape, x.dtype) for x in shard)]
     )
     def ours(shard):
-        total = CrossEntropy(rig.model, training, blank_id=0)(shard, key)
+        total = summed_loss(rig.model, shard, 0.1, key, consistency=1.5)
         gradients = tf.gradients(total, [weight.value for weight in rig.model.weights])
         return [total, *map(tf.convert_to_tensor, gradients)]
 

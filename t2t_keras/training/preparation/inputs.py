@@ -11,7 +11,6 @@ from t2t_keras.data.corpus import is_text
 from t2t_keras.errors import UserError
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.text.inputs import listed
-from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.training.preparation.stored import Inputs
 
 
@@ -33,12 +32,10 @@ def inputs_of(config: Config, data: Any, valid: Any, tokenizer_from: Any, init_f
         raise UserError("--init_from brings its own tokenizer; leave out --tokenizer_from")
     if config.training.imitation and not init_from:
         raise UserError("training.imitation needs a model to imitate; give it as --init_from")
-    origin = ModelDirectory(path) if (path := tokenizer_from or init_from) else None
-    tokenizer = origin.read_tokenizer() if origin else None
-    if config.training.both_ways:
-        _check_can_turn(config, tokenizer)
-    if not origin:
+    if not (tokenizer_from or init_from):
         return Inputs(train, valid, None)
+    origin = ModelDirectory(tokenizer_from or init_from)
+    tokenizer = origin.read_tokenizer()
     if origin.read_config().model.is_language_model != config.model.is_language_model:
         raise UserError(
             f"{origin.path} is another kind of model: a translator and a language model cannot "
@@ -95,18 +92,6 @@ def _corpora(data: Any) -> list[Any]:
         )
     items: list[Any] = [data] if isinstance(data, Corpus) else listed(data, "pairs or texts")
     return items if items and all(isinstance(item, Corpus) for item in items) else [items]
-
-
-def _check_can_turn(config: Config, tokenizer: Tokenizer | None) -> None:
-    has_prefix = tokenizer and (tokenizer.source_prefix or tokenizer.language_tags)
-    obstacles = {
-        "a language model": config.model.is_language_model,
-        "training.imitation": config.training.imitation,
-        "a vocabulary for each side": tokenizer and tokenizer.source != tokenizer.target,
-        "a source prefix or tags": has_prefix,
-    }
-    for obstacle in filter(obstacles.get, obstacles):
-        raise UserError(f"training.both_ways does not go with {obstacle}; set it to 0")
 
 
 def _check_kind(config: Config, corpus: Any) -> None:
