@@ -119,7 +119,7 @@ def aligned_lines(first: str, second: str, encoding: str) -> Iterator[Pair]:
         )
 
 
-def name_of(corpus: Pairs) -> str:
+def name_of(corpus: Corpus | Iterable[Pair]) -> str:
     """What messages call `corpus`."""
     if not isinstance(corpus, Corpus):
         return "the list of pairs"

@@ -19,7 +19,6 @@ from t2t_keras.files.arrays import write_arrays
 from t2t_keras.files.formats import CONFIG, DISTILLATION, WEIGHTS
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.runtimes.loading import load
-from t2t_keras.text.inputs import listed
 from t2t_keras.training import guard
 from t2t_keras.training.preparation.inputs import inherited
 from t2t_keras.training.preparation.pairs import read_valid_pairs, validation_pairs
@@ -62,8 +61,7 @@ def distill(
     config = load_config(config, {**(overrides or {}), **length})
     is_descendant = config.model.model_fields_set <= _OF_A_DESCENDANT
     config = _checked(config, origin, is_descendant)
-    given = valid if valid is None or isinstance(valid, Corpus) else listed(valid, "pairs")
-    references = None if given is None else validation_pairs(given)
+    references = None if valid is None else validation_pairs(valid)
 
     with guard.claimed(student), pipes_kept():
         teaching = _taught(origin, student, config, text, 60 * (minutes or math.inf))

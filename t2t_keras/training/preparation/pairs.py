@@ -1,9 +1,9 @@
 """A translator's set-up: its validation pairs, its vocabulary and its store."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from t2t_keras.config import Config
+from t2t_keras.config import Config, Corpus
 from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair, Pairs, name_of, read_pairs
 from t2t_keras.data.encoding import EncodedCorpus
@@ -67,7 +67,7 @@ def read_valid_pairs(directory: ModelDirectory) -> list[Pair]:
         raise DamagedFileError(f"{directory / _VALID[0]} or .target") from None
 
 
-def validation_pairs(corpus: Pairs) -> list[Pair]:
+def validation_pairs(corpus: Corpus | Iterable[Pair]) -> list[Pair]:
     pairs = [(normalize(source), normalize(target)) for source, target in read_pairs(corpus)]
     if not any(map(all, pairs)):
         raise NoPairsError(name_of(corpus))
