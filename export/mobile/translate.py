@@ -33,15 +33,19 @@ class Translator:
         self.manifest = json.loads((folder / "model.json").read_bytes())
         tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
         self.source, self.target = (Side(folder, tokenizer[side]) for side in ("source", "target"))
-        self.has_tags = tokenizer.get("language_tags")
+        self.languages = self.manifest["languages"]["targets"]
         interpreter = Interpreter(str(folder / "model.tflite"), num_threads=1)
         self.search = interpreter.get_signature_runner("translate")
 
     def translate(self, sentence: str) -> str:
         text = " ".join(unicodedata.normalize("NFC", sentence).split())
+        prefix, (tag, _, rest) = self.manifest["prefix_ids"], text.partition("<<")
+        if tag.startswith(">>") and tag[2:] in self.languages:
+            prefix, text = self.languages[tag[2:]] or prefix, rest.lstrip()
+        elif not prefix and self.languages and all(self.languages.values()):
+            raise ValueError(f"begin the text with >>CODE<<, for one of {' '.join(self.languages)}")
         if not any(map(str.isalnum, text)):
             return text
-        prefix = [] if self.has_tags and text.startswith(">>") else self.manifest["prefix_ids"]
         ids = [*prefix, *self.source.encode(text), self.manifest["end_id"]]
         if len(ids) > self.manifest["max_source_length"]:
             raise ValueError(f"a sentence of {len(ids)} tokens is too long; send it in parts")

@@ -28,6 +28,8 @@ model_flags.define_search(FLAGS)
 model_flags.define_max_tokens(FLAGS)
 model_flags.define_glossary(FLAGS)
 command.define_encoding(FLAGS)
+flags.DEFINE_string("source_lang", None, "Fix the export's source language, such as en.", FLAGS)
+flags.DEFINE_string("target_lang", None, "Fix the export's target language, such as fr.", FLAGS)
 flags.DEFINE_integer(
     "max_bytes",
     None,
@@ -52,6 +54,8 @@ def _export() -> None:
         exact=FLAGS.exact,
         ensemble=FLAGS.ensemble,
         glossary=model_flags.glossary(FLAGS),
+        source_lang=FLAGS.source_lang,
+        target_lang=FLAGS.target_lang,
     )
     print(path)
 

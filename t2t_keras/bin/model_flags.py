@@ -139,5 +139,4 @@ def glossary(values: flags.FlagValues) -> Glossary | None:
     if values.glossary is None:
         return None
     settings = {"path": [values.glossary], "encoding": values.encoding}
-    target_lang = values.target_lang if "target_lang" in values else None
-    return read_glossary(validated(t2t_keras.Corpus, settings, "--glossary"), target_lang)
+    return read_glossary(validated(t2t_keras.Corpus, settings, "--glossary"), values.target_lang)

@@ -52,7 +52,9 @@ def _score() -> None:
         done = unscored = 0
         with counter(total, "pairs") as show:
             while chunk := list(itertools.islice(pairs, _PAIRS_AT_ONCE)):
-                scores = translator.score(chunk)
+                scores = translator.score(
+                    chunk, source_lang=corpus.source_lang, target_lang=corpus.target_lang
+                )
                 sys.stdout.buffer.write("".join(f"{_format_score(x)}\n" for x in scores).encode())
                 unscored += sum(not each.tokens for each in scores)
                 show(done := done + len(chunk))

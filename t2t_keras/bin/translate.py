@@ -44,6 +44,9 @@ flags.DEFINE_string(
     "A translation memory: a file of pairs whose translations are used for exact matches.",
     FLAGS,
 )
+flags.DEFINE_string(
+    "source_lang", None, "The source language, such as en, or auto to detect it.", FLAGS
+)
 flags.DEFINE_string("target_lang", None, "The target language, such as de or pt-BR.", FLAGS)
 flags.DEFINE_string("target_prefix", "", "The text that every translation must start with.", FLAGS)
 flags.DEFINE_bool(
@@ -63,7 +66,7 @@ command.define_encoding(FLAGS)
 def _translate() -> None:
     command.require(FLAGS, "model")
     source, output = (None if name == "-" else name for name in (FLAGS.input, FLAGS.output))
-    options = model_flags.options(FLAGS) | _sampling_options()
+    options = model_flags.options(FLAGS) | _sampling_options() | {"source_lang": FLAGS.source_lang}
     read = {
         "input": FLAGS.document or source or 0,
         "glossary": FLAGS.glossary,

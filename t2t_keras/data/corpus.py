@@ -22,6 +22,7 @@ from t2t_keras.data.readers.localization import read_po, read_xliff
 from t2t_keras.data.readers.records import read_jsonl, read_parquet, read_tmx
 from t2t_keras.data.readers.tables import read_csv, read_spreadsheet, read_tsv
 from t2t_keras.errors import UserError
+from t2t_keras.text.directions import Direction
 from t2t_keras.text.inputs import listed
 
 Pair: TypeAlias = tuple[str, str]
@@ -166,6 +167,13 @@ def corpora_in(data: Any) -> list[Any]:
         )
     items: list[Any] = [data] if isinstance(data, Corpus) else listed(data, "pairs or texts")
     return items if items and all(isinstance(item, Corpus) for item in items) else [items]
+
+
+def direction_of(corpus: Corpus | Iterable[Pair]) -> Direction:
+    """Returns the language codes that `corpus` was given, or "" for each that it lacks."""
+    if not isinstance(corpus, Corpus):
+        return Direction()
+    return Direction(corpus.source_lang or "", corpus.target_lang or "")
 
 
 def weight_of(corpus: Pairs) -> float:

@@ -3,10 +3,10 @@
 from t2t_keras.config import Corpus
 from t2t_keras.data.corpus import Pair, corpus_languages, name_of, prefer_utf8, read_pairs
 from t2t_keras.data.readers.archives import buffer_pipes
-from t2t_keras.data.readers.direction import declared_tag, matching_languages, wrong_language
+from t2t_keras.data.readers.direction import wrong_language
 from t2t_keras.data.readers.headers import columns_by_role
 from t2t_keras.errors import UserError
-from t2t_keras.text.languages import is_code, same_language
+from t2t_keras.text.languages import declared_tag, same_language
 
 
 def read_entries(corpus: Corpus, target_lang: str | None) -> tuple[Pair, ...]:
@@ -30,9 +30,9 @@ def _choose_direction(corpus: Corpus) -> Corpus:
             update={"source_column": names[roles[0]], "target_column": names[roles[1]]}
         )
     names = [name for name in names if name.lower() != "id"]
-    sources = same_language(declared, names) if is_code(declared) else []
+    sources = same_language(declared, names) if declared_tag(declared) else []
     others = [name for name in names if name not in sources]
-    targets = matching_languages(corpus.target_lang, names) if corpus.target_lang else others
+    targets = same_language(corpus.target_lang, names) if corpus.target_lang else others
     if corpus.target_lang and not targets and any(map(declared_tag, names)):
         raise wrong_language(name_of(corpus), names, corpus.target_lang)
     sources = [x for x in sources if x not in targets] or [x for x in names if x not in targets]

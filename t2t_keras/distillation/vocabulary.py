@@ -33,6 +33,8 @@ def needed_ids(tokenizer: Tokenizer, pairs: Iterable[Pair]) -> list[int]:
     used = {token for token, count in counts.items() if count >= least}
     used.update(*(side.encode([_PLACEHOLDER_TOKENS])[0] for side in sides))
     special = {tokenizer.pad_id, tokenizer.start_id, tokenizer.end_id, *tokenizer.prefix_ids}
+    languages = (*tokenizer.languages.sources, *tokenizer.languages.targets)
+    special.update(tokenizer.leading_ids, *(each.ids for each in languages))
     return sorted(special.union(*(_with_parts(side, used) for side in sides)))
 
 
@@ -58,6 +60,10 @@ def _with_parts(side: SubwordModel, used: Set[int]) -> set[int]:
 def cut_tokenizer(tokenizer: Tokenizer, kept: list[int]) -> Tokenizer:
     """Returns a tokenizer with only the `kept` tokens, in which `kept[n]` has the id `n`."""
     new = {old: number for number, old in enumerate(kept)}
+    sources, targets = (
+        tuple(each._replace(ids=tuple(new[token] for token in each.ids)) for each in side)
+        for side in (tokenizer.languages.sources, tokenizer.languages.targets)
+    )
     return dataclasses.replace(
         tokenizer,
         source=_cut_side(tokenizer.source, new),
@@ -67,6 +73,8 @@ def cut_tokenizer(tokenizer: Tokenizer, kept: list[int]) -> Tokenizer:
         start_id=new[tokenizer.start_id],
         end_id=new[tokenizer.end_id],
         banned_ids=tuple(new[token] for token in tokenizer.banned_ids if token in new),
+        leading_ids=tuple(new[token] for token in tokenizer.leading_ids),
+        languages=dataclasses.replace(tokenizer.languages, sources=sources, targets=targets),
     )
 
 

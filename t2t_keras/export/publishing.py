@@ -1,5 +1,6 @@
 """Defines `export_model`, which turns a model directory into a SavedModel or a TFLite file."""
 
+import dataclasses
 import os
 
 from t2t_keras.config import load_config
@@ -31,6 +32,8 @@ def export_model(
     exact: bool = False,
     glossary: Terms = None,
     ensemble: Paths = (),
+    source_lang: str | None = None,
+    target_lang: str | None = None,
 ) -> str:
     """Exports a trained model, and returns the path of the new SavedModel or `.tflite` file.
 
@@ -46,6 +49,8 @@ def export_model(
         exact: Turns off the beam pruning and the shortlist that `decoding.beam_margin` turns on.
         glossary: Terms to build into a translator's SavedModel, as `translate` takes them.
         ensemble: The directories of more models with the same vocabulary, to form an ensemble.
+        source_lang: The only source language that the export is to have.
+        target_lang: The only target language that the export is to have.
     """
     check_choice("format", format, _PRECISIONS)
     # An export must not depend on which precision is fastest on the exporting machine.
@@ -56,7 +61,7 @@ def export_model(
     max_bytes = default if max_bytes is None else max_bytes
     if not 1 <= max_bytes <= limit:
         raise UserError(f"max_bytes={max_bytes} should be from 1 to {limit}")
-    terms = read_glossary(glossary)
+    terms = read_glossary(glossary, target_lang)
     chosen = {"beam_size": beam_size, "length_penalty": length_penalty, "max_tokens": max_tokens}
     trained = load_ensemble(
         [model_dir, *listed_paths(ensemble)],
@@ -67,6 +72,11 @@ def export_model(
     if length_penalty is not None:
         changes["decoding.pruning_bonus"] = 0
     trained = trained._replace(config=load_config(trained.config, changes))
+    if source_lang or target_lang:
+        languages = trained.tokenizer.languages.restricted(source_lang, target_lang)
+        trained = trained._replace(
+            tokenizer=dataclasses.replace(trained.tokenizer, languages=languages)
+        )
     if glossary is not None and (format != "saved_model" or trained.config.model.is_language_model):
         raise UserError(
             "only a translator's SavedModel can hold a glossary; "

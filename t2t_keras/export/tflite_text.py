@@ -49,7 +49,8 @@ def export_tflite_text(trained: Trained, output: str, precision: str, max_bytes:
     model = keras_pipeline(trained, function=decoding_function(trained, shortlists))
     # Python alone retries for a lost placeholder token, so a retried sample must have none.
     readable = (x for x in _RETRY_SAMPLES if not contains(x, model.alphabet.unknown))
-    texts = [text for text in (*_SAMPLES, *readable) if len(text.encode()) <= max_bytes]
+    tagged = trained.tokenizer.languages.tagged_in_turn([*_SAMPLES, *readable])
+    texts = [text for text in tagged if len(text.encode()) <= max_bytes]
     _check(TfliteTextEngine(content, manifest), model, texts, trained.config.decoding.beam_size)
 
     content = quantize(content, trained.tokenizer.vocab_size) if precision == "int8" else content

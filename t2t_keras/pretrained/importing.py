@@ -48,7 +48,9 @@ def import_model(
     if shape.is_language_model and prefix:
         raise UserError(f"{files.name} is a language model; leave out --source_prefix")
     tokenizer = dataclasses.replace(tokenizer, source_prefix=prefix)
-    tokenizer.split_language_tag(prefix)  # This refuses a language tag that the model lacks.
+    if (default := tokenizer.languages.split_tag(prefix)[0]).target:
+        languages = dataclasses.replace(tokenizer.languages, default=default)
+        tokenizer = dataclasses.replace(tokenizer, languages=languages)
     if tokenizer.max_sentence_tokens(shape.max_length) < shape.max_length // 2:
         raise UserError(f"--source_prefix takes over half of {shape.max_length} tokens; shorten it")
     config = Config(model=shape, decoding=DecodingConfig(beam_margin=1.0))
@@ -57,8 +59,8 @@ def import_model(
     _write(path, config, tokenizer, weights)
 
     log.info(f"Imported {files.name}: {sum(array.size for array in weights.values()):,} parameters")
-    if tokenizer.language_tags and not prefix:
-        log.info(f"Begin each text with a language tag, such as {tokenizer.language_tags[0]}")
+    if tokenizer.languages.targets[1:] and not prefix:
+        log.info("The model has several target languages; choose one with --target_lang")
     elif model_type == "t5" and not prefix:
         log.warning('T5 needs its task, as in --source_prefix="translate English to German: "')
 

@@ -15,9 +15,10 @@ from t2t_keras.layers import Sinusoids
 from t2t_keras.pretrained.description import ACTIVATIONS, Description, chosen, unsupported
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.tensors import Tensors, under
+from t2t_keras.text.directions import LANGUAGE_TAG, Language, Languages
 from t2t_keras.text.subwords import model_proto
 from t2t_keras.text.subwords.model import WORD_MARK, SubwordModel
-from t2t_keras.text.tokenizer import LANGUAGE_TAG, Tokenizer
+from t2t_keras.text.tokenizer import Tokenizer
 
 _PROJECTIONS = ["q_proj", "k_proj", "v_proj", "out_proj"]
 _TABLES = [f"model.{x}.weight" for x in ("shared", "encoder.embed_tokens", "decoder.embed_tokens")]
@@ -121,7 +122,7 @@ def _tokenizer(files: Files, marian: _Marian) -> Tokenizer:
     return Tokenizer(
         _side(source, vocabulary, tags),
         _side(target, vocabulary, tags=()),
-        language_tags=tuple(tags),
+        languages=Languages(targets=tuple(Language(x.strip("<>"), (vocabulary[x],)) for x in tags)),
         **marian.special_ids(files, banned),
     )
 

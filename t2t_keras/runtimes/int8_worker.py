@@ -52,7 +52,7 @@ def _drift(trained: Any, search: Search, texts: list[str]) -> float:
 
     greedy = SearchOptions(beam_size=1, n_best=1, length_penalty=0.0, max_length=32)
     gaps, tokens = 0.0, 0
-    for ids in trained.tokenizer.encode_sources(texts):
+    for ids in trained.tokenizer.encode_sources(texts, trained.tokenizer.languages.examples[0]):
         source = np.array([ids], np.int32)
         targets, scores, _ = search(source, greedy)
         exact = score_targets(trained, targets[0], (source, source >= 0)).log_probs.numpy()

@@ -6,7 +6,7 @@ import tensorflow as tf
 import tensorflow_text  # noqa: F401  This registers the ops that the export uses.
 from google.protobuf.message import DecodeError
 
-from t2t_keras.backends.predict import OLD_EXPORT, Predict
+from t2t_keras.backends.predict import OLD_EXPORT, NoSignatureError, Predict
 from t2t_keras.backends.process import native_logs_hidden
 from t2t_keras.errors import UserError
 
@@ -20,7 +20,7 @@ def saved_model_predict(path: str) -> Predict:
 
     def predict(signature: str, inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
         if signature not in loaded.signatures:
-            raise UserError(f"{path}: {OLD_EXPORT}")
+            raise NoSignatureError(f"{path}: {OLD_EXPORT}")
         outputs = loaded.signatures[signature](**{k: tf.constant(v) for k, v in inputs.items()})
         return {name: _plain(tensor.numpy().tolist()) for name, tensor in outputs.items()}
 

@@ -6,10 +6,11 @@ from typing import Any
 import requests
 from urllib3.util import Retry
 
-from t2t_keras.backends.predict import OLD_EXPORT, Predict
+from t2t_keras.backends.predict import OLD_EXPORT, NoSignatureError, Predict
 from t2t_keras.errors import ServerError, UserError, one_line
 
 _MODEL_URL = re.compile(r"https?://[^/]+/(.*/)?v1/models/[^/:]+(/(versions|labels)/[^/:]+)?")
+_NO_SIGNATURE = re.compile(r'"(translate_with_rules|languages)" not found')
 # Translating twice does no harm, so a POST may be repeated. Serving answers 503 when its queue
 # is full, and the proxies in front of it give the others.
 _RETRY = Retry(
@@ -60,5 +61,6 @@ def _outputs(url: str, response: requests.Response) -> dict[str, list[Any]]:
     if response.ok and isinstance(outputs, dict) and "error" in outputs:
         return outputs
     cause = one_line(answer.get("error") or response.text)
-    cause = OLD_EXPORT if "translate_with_rules" in cause and "not found" in cause else cause
+    if _NO_SIGNATURE.search(cause):
+        raise NoSignatureError(f"{url}: {OLD_EXPORT}")
     raise ServerError(f"{url} answered {response.status_code}: {cause}")

@@ -8,7 +8,7 @@ import langcodes
 
 from t2t_keras.errors import UserError
 from t2t_keras.server.batching import Batching
-from t2t_keras.text.languages import is_code, same_language
+from t2t_keras.text.languages import best_match
 
 
 class LanguagePairs:
@@ -42,9 +42,6 @@ class LanguagePairs:
         return source, target
 
     def _known(self, code: str) -> str:
-        if code in self._codes:
-            return code
-        found = same_language(code, self._codes) if is_code(code) else []
-        if len(found) != 1:
+        if (found := best_match(code, self._codes)) is None:
             raise UserError(f"{code:.40} is not supported")
-        return found[0]
+        return found

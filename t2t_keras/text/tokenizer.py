@@ -6,16 +6,12 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Self
 
-from t2t_keras.errors import UserError, nearest
-from t2t_keras.text.languages import same_language
-from t2t_keras.text.patterns import compiled
+from t2t_keras.errors import UserError
+from t2t_keras.text.directions import UNSPECIFIED, Direction, Language, Languages
 from t2t_keras.text.subwords.byte_pairs import BytePairModel
 from t2t_keras.text.subwords.model import SubwordModel
 
 _KINDS = {"sentencepiece": SubwordModel, "byte_pairs": BytePairModel}
-LANGUAGE_TAG = ">>[^ <>]+<<"
-UNKNOWN_TAG = ">>?<<"  # A model with language tags refuses this text, and any other copies it.
-TAG_AT_START = rf"^\s*({LANGUAGE_TAG}) *"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,50 +26,44 @@ class Tokenizer:
     end_id: int
     banned_ids: tuple[int, ...]  # Search never writes these.
     source_prefix: str = ""
-    language_tags: tuple[str, ...] = ()  # The tags, such as >>fra<<, that may begin a text.
+    leading_ids: tuple[int, ...] = ()  # These begin every source, before any prefix.
+    languages: Languages = dataclasses.field(default_factory=Languages)
     starts_prompts: bool = True  # If not, only an empty prompt gets a start token, as for GPT-2.
 
     @cached_property
     def prefix_ids(self) -> list[int]:
         return self.source.encode([self.source_prefix])[0]
 
-    def split_language_tag(self, text: str) -> tuple[str, str]:
-        """Returns the leading language tag, or "" if the text or model has none, and the rest."""
-        found = compiled(TAG_AT_START).match(text) if self.language_tags else None
-        if found is None:
-            return "", text
-        if found[1] not in self.language_tags:
-            guess = nearest(found[1], self.language_tags)
-            raise UserError(f"{text[:60]!r}: the model has no such language tag; try {guess}")
-        return found[1], text[found.end() :]
+    @cached_property
+    def prefix_lengths(self) -> dict[int, int]:
+        """Maps the first id of each direction's prefix to the prefix's length."""
+        prefixes = map(self.prefix_for, self.languages.examples)
+        return {ids[0]: len(ids) for ids in prefixes if ids}
 
-    def tag_for(self, language: str | None) -> str:
-        """Returns the language tag that selects `language`, or "" if the model has no tags."""
-        if not (language and self.language_tags):
-            return ""
-        found = same_language(language, [tag.strip("<>") for tag in self.language_tags])
-        if len(found) != 1:
-            listed = " ".join(found or self.language_tags)
-            raise UserError(f"the model has no one tag for {language}; choose from {listed:.200}")
-        return f">>{found[0]}<<"
+    def prefix_for(self, direction: Direction) -> list[int]:
+        """Returns the ids before a source: the direction's tags, or else the source prefix."""
+        return [*self.leading_ids, *(self.languages.ids_of(direction) or self.prefix_ids)]
 
-    def source_ids(self, ids: Sequence[int], tag: str = "") -> list[int]:
-        """Adds the source prefix, or else the language `tag`, and the end token to `ids`."""
-        return [*(self.source.encode([tag])[0] if tag else self.prefix_ids), *ids, self.end_id]
+    def source_ids(self, ids: Sequence[int], direction: Direction = UNSPECIFIED) -> list[int]:
+        """Adds the prefix of a resolved `direction`, and the end token, to `ids`."""
+        return [*self.prefix_for(direction), *ids, self.end_id]
 
-    def encode_sources(self, sentences: Sequence[str]) -> list[list[int]]:
+    def encode_sources(
+        self, sentences: Sequence[str], asked: Direction = UNSPECIFIED
+    ) -> list[list[int]]:
         """Returns the encoder's input ids for normalised sentences, which may begin with a tag."""
-        tags, texts = zip(*map(self.split_language_tag, sentences), strict=True)
-        return list(map(self.source_ids, self.source.encode(texts), tags))
+        found = (self.languages.direction_of(sentence, asked) for sentence in sentences)
+        directions, texts = zip(*found, strict=True)
+        return list(map(self.source_ids, self.source.encode(texts), directions))
 
     def max_sentence_tokens(self, max_length: int) -> int:
         """Returns how many tokens fit in `max_length` beside the prefix and the end token."""
-        return max_length - max(len(self.prefix_ids), bool(self.language_tags)) - 1
+        return max_length - max(self.prefix_lengths.values(), default=0) - 1
 
     def to_files(self) -> dict[str, bytes]:
         """Returns the name and the content of each file that `from_files` needs."""
         spec = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        files = {}
+        spec["languages"], files = self.languages.to_json(), {}
         for name, subwords in (("source", self.source), ("target", self.target)):
             shared = self.source.proto == self.target.proto
             file = "tokenizer.model" if shared else f"{name}.model"
@@ -95,10 +85,21 @@ class Tokenizer:
                 spellings = tuple((x, rest) for x, rest in spec[name].get("spellings", ()))
                 spec[name] = load(kind, spec[name]["model"], id_map and tuple(id_map), spellings)
                 spec[name].encode(["Fails unless the model parses."])
-            for name in ("banned_ids", "language_tags"):
+            for name in ("banned_ids", "leading_ids"):
                 spec[name] = tuple(spec.get(name, ()))
+            spec["languages"] = Languages.from_json(spec.get("languages", {}))
+            if tags := spec.pop("language_tags", ()):
+                spec["languages"] = _from_tags(tags, spec["source"], spec["source_prefix"])
             return cls(**spec)
         except UserError:
             raise
-        except (ValueError, KeyError, TypeError, RuntimeError):
+        except (ValueError, KeyError, TypeError, AttributeError, RuntimeError):
             raise UserError(f"the tokenizer in {origin} is damaged; restore its files") from None
+
+
+def _from_tags(tags: Sequence[str], subwords: SubwordModel, source_prefix: str) -> Languages:
+    """Migrates formats 2 and 3, which list tags such as >>fra<< and may have one as the prefix."""
+    ids = map(tuple, subwords.encode(tags))
+    targets = tuple(map(Language, (tag.strip("<>") for tag in tags), ids))
+    default = next((tag for tag in tags if source_prefix.startswith(tag)), "")
+    return Languages(targets=targets, default=Direction("", default.strip("<>")))

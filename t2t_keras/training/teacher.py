@@ -150,15 +150,15 @@ def sentences_of(lines: Iterable[str], tokenizer: Tokenizer, origin: str) -> lis
     alphabet, draw = Alphabet(tokenizer.source), random.Random(0)
 
     def simplify() -> Iterator[str]:
-        for tag, line in map(tokenizer.split_language_tag, lines):
+        for direction, line in map(tokenizer.languages.split_tag, lines):
             for text in map(alphabet.simplify, sentences.split(line)):
                 if sentences.has_letter_or_digit(text):
-                    yield f"{tag} {text}".lstrip()
+                    yield f"{direction.tag} {text}" if direction.target else text
 
     sample, count = reservoir_sample(simplify(), MOST_SENTENCES, draw)
     distinct = dict.fromkeys(sample)
     texts = [
-        x for x in distinct if not contains(tokenizer.split_language_tag(x)[1], alphabet.unknown)
+        x for x in distinct if not contains(tokenizer.languages.split_tag(x)[1], alphabet.unknown)
     ]
     found = (
         f"{origin} has {count:,} sentences, of which {len(texts):,} are usable: "

@@ -8,10 +8,11 @@ from t2t_keras.backends.pickling import PicklableByPath
 from t2t_keras.config import Corpus
 from t2t_keras.config.validation import validated
 from t2t_keras.console import log
-from t2t_keras.data.corpus import Pair, read_pairs
+from t2t_keras.data.corpus import Pair, direction_of, read_pairs
 from t2t_keras.data.glossaries import Terms, read_glossary
 from t2t_keras.data.translation_memory import Translations, read_memory
 from t2t_keras.errors import UserError
+from t2t_keras.text.directions import Languages
 from t2t_keras.text.inputs import check_texts
 from t2t_keras.translation.capabilities import Engine
 from t2t_keras.translation.icu_messages import translate_messages
@@ -36,6 +37,11 @@ class Translator(PicklableByPath):
         """Wraps `engine`. `open_keras` opens a slower engine for options that `engine` lacks."""
         self.engine, self._open_keras = engine, open_keras and functools.cache(open_keras)
 
+    @property
+    def languages(self) -> Languages:
+        """Returns the model's languages. The result is false if the model does not know them."""
+        return self.engine.capabilities.languages()
+
     def translate(
         self,
         texts: Iterable[str],
@@ -48,6 +54,7 @@ class Translator(PicklableByPath):
         format: str = "text",
         glossary: Terms = None,
         memory: Translations = None,
+        source_lang: str | None = None,
         target_lang: str | None = None,
         target_prefix: str | Iterable[str] = "",
         sample: bool = False,
@@ -68,7 +75,8 @@ class Translator(PicklableByPath):
             format: How to read each text: as plain `text`, or as a fragment of `html` or `xml`.
             glossary: Terms and their translations: a mapping, a file of two columns, or a Corpus.
             memory: A translation memory, given as `glossary` is. An exact match skips the model.
-            target_lang: The target language, for a model or a memory that has several.
+            source_lang: The source language's code, such as `en`, for a model that has several.
+            target_lang: The target language's code, for a model or a memory that has several.
             target_prefix: The text that every translation must start with, or one for each text.
             sample: Sample each token in place of beam search. Any option below implies this.
             temperature: The sampling temperature, by default 1. Lower favours likely tokens.
@@ -98,10 +106,21 @@ class Translator(PicklableByPath):
             map(TranslationResult.to_reviewed, self.translate_batch(texts, **options), texts)
         )
 
-    def score(self, pairs: Corpus | Iterable[Pair]) -> list[PairScore]:
-        """Returns the log-probability of each target given its source, by forced decoding."""
-        checked = list(read_pairs(pairs))
-        return cast("KerasEngine", self._engine_for(Request(), "scoring")).score(checked)
+    def score(
+        self,
+        pairs: Corpus | Iterable[Pair],
+        *,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+    ) -> list[PairScore]:
+        """Returns the log-probability of each target given its source, by forced decoding.
+
+        The languages default to those of a Corpus.
+        """
+        checked, own = list(read_pairs(pairs)), direction_of(pairs)
+        engine = cast("KerasEngine", self._engine_for(Request(), "scoring"))
+        asked = self.languages.named(source_lang or own.source, target_lang or own.target)
+        return engine.score(checked, asked)
 
     def translate_batch(
         self,
@@ -114,7 +133,10 @@ class Translator(PicklableByPath):
     ) -> list[TranslationResult]:
         """Returns each text's `hypotheses` and review `reasons`, for `translate`'s options."""
         texts, options = check_texts(texts), _group_sampling_options(options)
-        request = validated(Request, {**options, "glossary": read_glossary(glossary)})
+        request = validated(Request, options)
+        request = request.model_copy(
+            update={"glossary": read_glossary(glossary, request.target_lang)}
+        )
         known = read_memory(memory, request.target_lang)
         results: dict[int, TranslationResult] = {}
         for prefix, rows in _rows_by_prefix(texts, target_prefix, request).items():

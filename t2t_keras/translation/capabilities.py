@@ -5,13 +5,15 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from t2t_keras.config import DecodingConfig
 from t2t_keras.errors import UserError
+from t2t_keras.text.directions import Languages
 from t2t_keras.translation.options import Request, SearchOptions
 from t2t_keras.translation.results import TranslationResult
 
 # These name fields of `Request`. An engine that can score pairs also declares "scoring".
 SEARCH_OPTIONS = frozenset({"n_best", "beam_size", "length_penalty", "max_length"})
 TEXT_OPTIONS = frozenset({"split_sentences", "protect", "format", "glossary"})
-PIPELINE_OPTIONS = SEARCH_OPTIONS | TEXT_OPTIONS | {"target_lang"}
+LANGUAGE_OPTIONS = frozenset({"source_lang", "target_lang"})
+PIPELINE_OPTIONS = SEARCH_OPTIONS | TEXT_OPTIONS | LANGUAGE_OPTIONS
 _DEFAULTS = Request()
 
 Translate: TypeAlias = Callable[[list[str], Request], list[TranslationResult]]
@@ -23,8 +25,7 @@ class Capabilities(NamedTuple):
     name: str  # How an error message refers to the engine.
     options: Set[str] = PIPELINE_OPTIONS
     fixed_search: DecodingConfig | None = None  # If set, the only search that the engine can run.
-    # Only a model with language tags needs `target_lang`. Elsewhere it is for memories and files.
-    has_language_tags: Callable[[], bool] = lambda: False
+    languages: Callable[[], Languages] = Languages  # This is a call, since it may ask a server.
 
     def unsupported(self, request: Request) -> list[str]:
         """Returns the names of the options that `request` uses and the engine lacks."""
@@ -37,17 +38,17 @@ class Capabilities(NamedTuple):
                 if name == "glossary"
                 else value != type(request).model_fields[name].default
             )
-            and (name != "target_lang" or self.has_language_tags())
         ]
 
     def check(self, request: Request, *features: str) -> None:
         """Raises a UserError unless the engine can honour all of `request`, and has `features`."""
         for name in [*self.unsupported(request), *set(features).difference(self.options)]:
-            hint = " and begin each text with its language tag" * (name == "target_lang")
             raise UserError(
-                f"{self.name} does not support {name}; leave that out{hint}, "
+                f"{self.name} does not support {name}; leave that out, "
                 "or use the model directory in float32"
             )
+        if request.source_lang or request.target_lang:
+            self.languages().named(request.source_lang, request.target_lang)
         if self.fixed_search:
             own, asked = (SearchOptions.of(x, self.fixed_search) for x in (_DEFAULTS, request))
             if asked._replace(length_bonus=own.length_bonus) != own:

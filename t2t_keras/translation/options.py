@@ -43,6 +43,7 @@ class Request(Section):
     protect: bool = True
     format: Format = "text"
     glossary: InstanceOf[Glossary] = Glossary()
+    source_lang: str | None = None
     target_lang: str | None = None
     target_prefix: str = ""
     sampling: SamplingOptions | None = None
@@ -57,6 +58,7 @@ class SearchOptions(NamedTuple):
     max_length: Any
     length_bonus: Any = 0.0  # This is added to `length_penalty` for ranking only.
     may_write_unknown: Any = 0  # 1 lifts the ban on `<unk>`, for `casing.capital_rewrites`.
+    length_ratio: Any = 1.0  # The target tokens to expect for each source token.
 
     @classmethod
     def of(cls, request: Request, own: DecodingConfig) -> Self:
@@ -69,4 +71,5 @@ class SearchOptions(NamedTuple):
         has_bonus = penalty is None and request.n_best == 1 and own.beam_margin
         bonus = own.pruning_bonus if has_bonus and own.length_penalty else 0.0
         penalty = own.length_penalty if penalty is None else penalty
-        return cls(beam_size, request.n_best, penalty, request.max_length or MAX_LENGTH, bonus)
+        limit = request.max_length or MAX_LENGTH
+        return cls(beam_size, request.n_best, penalty, limit, bonus, 0, own.length_ratio or 1.0)

@@ -1,38 +1,9 @@
 """Matches the languages that a file declares against the language to translate into."""
 
-import re
 from collections.abc import Sequence
 
 from t2t_keras.errors import UserError
-from t2t_keras.text.languages import is_code, same_language, standard_tag
-
-# By CLDR's distance, regions are nearer than this, and scripts and languages are further.
-_OTHER_LANGUAGE = 10
-_SCRIPTS = {"@latin": "-Latn", "@cyrillic": "-Cyrl"}
-
-
-def declared_tag(declared: str) -> str:
-    """Converts a language code or a locale such as `sr@latin` to BCP 47, or else returns ""."""
-    locale = re.sub(r"\.[\w-]+", "", declared.strip())
-    base, at, modifier = locale.partition("@")
-    tag = re.sub("^[a-zA-Z]+", rf"\g<0>{_SCRIPTS.get(at + modifier.lower(), '')}", base)
-    return standard_tag(tag) if is_code(tag) else ""
-
-
-def matching_languages(target_lang: str, names: Sequence[str]) -> list[str]:
-    """Returns the `names` that equal `target_lang`, or else those that differ only in region."""
-    import langcodes
-
-    wanted = standard_tag(target_lang)
-    near = {
-        name: tag
-        for name in names
-        if (tag := declared_tag(name))
-        and max(langcodes.tag_distance(wanted, tag), langcodes.tag_distance(tag, wanted))
-        < _OTHER_LANGUAGE
-    }
-    best = same_language(wanted, list(near.values()))
-    return [name for name, tag in near.items() if tag in best or not best]
+from t2t_keras.text.languages import declared_tag, same_language
 
 
 def columns_into(target_lang: str, names: Sequence[str], usual: Sequence[int]) -> list[int] | None:
@@ -41,7 +12,7 @@ def columns_into(target_lang: str, names: Sequence[str], usual: Sequence[int]) -
     `names` has each column's declared language, or "". The `usual` columns are kept if their
     target is in `target_lang` or declares no language.
     """
-    found, (source, target) = matching_languages(target_lang, names), usual
+    found, (source, target) = same_language(target_lang, names), usual
     if names[target] in found or not (found or declared_tag(names[target])):
         return [source, target]
     if not found:

@@ -8,14 +8,10 @@ from typing import Any, NamedTuple
 from t2t_keras.config import Corpus
 from t2t_keras.data.readers.archives import open_binary
 from t2t_keras.data.readers.columns import column_index, find_column
-from t2t_keras.data.readers.direction import (
-    columns_into,
-    declared_tag,
-    matching_languages,
-    wrong_language,
-)
+from t2t_keras.data.readers.direction import columns_into, wrong_language
 from t2t_keras.data.readers.lines import decode_text
 from t2t_keras.errors import UserError, extra_needed, one_line
+from t2t_keras.text.languages import declared_tag, same_language
 
 _CHARSET = re.compile(r'("Content-Type:[^"]*charset=\s*)([\w.:-]+)')
 _Pairs = Iterable[tuple[str, str]]
@@ -126,13 +122,13 @@ def _sides_of(parts: list[_Part], path: str, corpus: Corpus) -> list[list[int] |
         return [_chosen_sides(part.source, part.target, path, corpus) for part in parts]
     targets = list(dict.fromkeys(part.target for part in parts if declared_tag(part.target)))
     if not corpus.target_lang:
-        if any(not matching_languages(declared_tag(targets[0]), [x]) for x in targets):
+        if any(not same_language(declared_tag(targets[0]), [x]) for x in targets):
             raise UserError(
                 f"{path} is for {', '.join(targets):.200}, which cannot be mixed; keep one "
                 "language in each file, or choose a memory's or a glossary's with --target_lang"
             )
         return [[0, 1]] * len(parts)
-    found = matching_languages(corpus.target_lang, targets)
+    found = same_language(corpus.target_lang, targets)
     sides = [
         columns_into(corpus.target_lang, [part.source, part.target], [0, 1])
         if part.target in found or not (found and part.target)

@@ -1,5 +1,6 @@
 """Defines a translator's SavedModel signatures, which check each row and run the graph pipeline."""
 
+import json
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +13,7 @@ from t2t_keras.config.schema import MAX_BEAM_SIZE, MAX_LENGTH, MAX_LENGTH_PENALT
 from t2t_keras.models.directory import Trained
 from t2t_keras.text.graph import glossary as graph_glossary
 from t2t_keras.text.graph import review
+from t2t_keras.text.graph.directions import choose_directions
 from t2t_keras.text.graph.patterns import where_rows
 from t2t_keras.text.graph.row_errors import RowError, first_error, range_error, text_errors, within
 from t2t_keras.text.inputs import MAX_LINE_BYTES, SAMPLES
@@ -34,7 +36,8 @@ _OPTIONS = {
     "split_sentences": tf.constant(True),
 }
 _RULES = {"protect": tf.constant(True), "format": tf.constant("text"), "glossary": tf.constant("")}
-_UNSET = _OPTIONS | _RULES
+_LANGUAGES = {"source_lang": tf.constant(""), "target_lang": tf.constant("")}
+_UNSET = _OPTIONS | _RULES | _LANGUAGES
 
 
 class Signatures:
@@ -58,18 +61,30 @@ class Signatures:
         return {
             "serving_default": (self._translate, [TEXT]),
             "translate_with_options": (self._translate_with, specs(_OPTIONS)),
-            "translate_with_rules": (self._translate_with, specs(_UNSET)),
+            "translate_with_rules": (self._translate_with, specs(_OPTIONS | _RULES)),
+            "translate_with_languages": (self._translate_with, specs(_UNSET)),
+            "translate_to": (self._translate, specs(_LANGUAGES)),
+            "languages": (self._languages, [TEXT]),
             "translate_ids": (self._translate_ids, [SOURCE_IDS]),
         }
 
     def warmup_requests(self) -> dict[str, Mapping[str, Any]]:
-        text = {"text": np.array([SAMPLES[0].encode()], object)}
+        text = {
+            "text": np.array(
+                [self._tokenizer.languages.tagged_in_turn(SAMPLES)[0].encode()], object
+            )
+        }
         unset = {name: value[None].numpy() for name, value in _UNSET.items()}
-        source_ids = self._tokenizer.source_ids(self._tokenizer.source.encode(SAMPLES[:1])[0])
+        [source_ids] = self._tokenizer.encode_sources(
+            self._tokenizer.languages.tagged_in_turn(SAMPLES[:1])
+        )
         return {
             "serving_default": text,
             "translate_with_options": text | {name: unset[name] for name in _OPTIONS},
-            "translate_with_rules": text | unset,
+            "translate_with_rules": text | {name: unset[name] for name in _OPTIONS | _RULES},
+            "translate_with_languages": text | unset,
+            "translate_to": text | {name: unset[name] for name in _LANGUAGES},
+            "languages": text,
             "translate_ids": {"source_ids": np.array([source_ids], np.int32)},
         }
 
@@ -78,6 +93,11 @@ class Signatures:
 
         Rounding may swap translations that nearly tie, so any of the model's n best is accepted.
         """
+        texts = [
+            x
+            for x in self._tokenizer.languages.tagged_in_turn(texts)
+            if len(x.encode()) <= self._max_bytes
+        ]
         found = run("serving_default", {"text": texts})
         pipeline = keras_pipeline(self._trained, function=self._search)
         every_beam = pipeline(
@@ -94,8 +114,14 @@ class Signatures:
                 )
         return None
 
-    def _translate(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
-        hypotheses = self._translate_with(text)
+    def _languages(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Answers each row with the model's languages as JSON, since Serving needs a batch."""
+        listed = json.dumps(self._tokenizer.languages.to_json())
+        return {"languages": tf.fill(tf.shape(text), listed), "error": tf.fill(tf.shape(text), "")}
+
+    def _translate(self, text: tf.Tensor, *languages: tf.Tensor) -> dict[str, tf.Tensor]:
+        unset = (tf.fill(tf.shape(text), value) for value in (_OPTIONS | _RULES).values())
+        hypotheses = self._translate_with(text, *unset, *languages)
         best = {
             "translation": hypotheses["translations"][:, 0],
             "score": hypotheses["scores"][:, 0],
@@ -107,12 +133,15 @@ class Signatures:
         return self._traced_translate(text, *given, *unset)
 
     def _translate_rows(self, text: tf.Tensor, *inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        options, requests = self._options_of(*inputs[:4]), Requests(*inputs[4:])
+        options, requests = self._options_of(*inputs[:4]), Requests(*inputs[4:-2])
         error = self._error_of(text, requests, options)
+        text, *codes = (tf.where(tf.equal(error, ""), x, "") for x in (text, *inputs[-2:]))
+        directions, text, errors = choose_directions(self._pipeline.directions, text, *codes)
+        error = tf.where(tf.equal(error, ""), first_error(errors), error)
         good = tf.equal(error, "")
         text, glossary = (tf.where(good, each, "") for each in (text, requests.glossary))
         options = where_rows(good, options, self._defaults_for(text))
-        results = self._pipeline(text, requests._replace(glossary=glossary), options)
+        results = self._pipeline(text, directions, requests._replace(glossary=glossary), options)
         is_real = results.scores > -math.inf
         return {
             "translations": results.translations,
@@ -153,12 +182,12 @@ class Signatures:
     def _options_of(self, *given: tf.Tensor) -> SearchOptions:
         """Replaces each row's -1 options with the defaults, as `SearchOptions.of` does."""
         own = self._defaults_for(given[0])
-        options = SearchOptions(
-            *(tf.where(tf.equal(x, -1), default, x) for x, default in zip(given, own, strict=False))
+        asked = dict(zip(own._fields, given, strict=False))
+        options = own._replace(
+            **{name: tf.where(tf.equal(x, -1), getattr(own, name), x) for name, x in asked.items()}
         )
-        has_bonus = tf.equal(SearchOptions(*given).length_penalty, -1) & tf.equal(options.n_best, 1)
-        bonus = tf.where(has_bonus, own.length_bonus, 0.0)
-        return options._replace(length_bonus=bonus, may_write_unknown=own.may_write_unknown)
+        has_bonus = tf.equal(asked["length_penalty"], -1) & tf.equal(options.n_best, 1)
+        return options._replace(length_bonus=tf.where(has_bonus, own.length_bonus, 0.0))
 
     def _error_of(self, text: tf.Tensor, requests: Requests, options: SearchOptions) -> tf.Tensor:
         is_format = tf.reduce_any(tf.equal(requests.format[:, None], FORMATS), axis=1)
@@ -171,11 +200,8 @@ class Signatures:
             ]
         )
         are_texts = tf.equal(error, "")
-        text, glossary = (tf.where(are_texts, each, "") for each in (text, requests.glossary))
-        within_them = first_error(
-            [self._pipeline.language_tag_error(text), graph_glossary.line_error(glossary)]
-        )
-        return tf.where(are_texts, within_them, error)
+        glossary = tf.where(are_texts, requests.glossary, "")
+        return tf.where(are_texts, first_error([graph_glossary.line_error(glossary)]), error)
 
 
 def _option_errors(options: SearchOptions) -> list[RowError]:

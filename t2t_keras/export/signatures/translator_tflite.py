@@ -15,6 +15,7 @@ from t2t_keras.translation.inference.decoding import (
     SOURCE_IDS,
     cross_attention,
     decode,
+    with_tagged_ratios,
 )
 from t2t_keras.translation.inference.shortlist_fitting import fit_shortlists
 from t2t_keras.translation.options import Request, SearchOptions
@@ -26,7 +27,9 @@ def methods(trained: Trained) -> Methods:
     shortlists = fit_shortlists(trained)
 
     def translate(source_ids: tf.Tensor) -> dict[str, tf.Tensor]:
-        best = decode(trained, source_ids, options, shortlists)
+        best = decode(
+            trained, source_ids, with_tagged_ratios(trained, source_ids, options), shortlists
+        )
         ids, score = best.ids[:, 0], best.scores[:, 0]
         return {"target_ids": ids, "score": score, "uncovered": best.uncovered}
 
@@ -53,8 +56,8 @@ def reference_samples(content: bytes, manifest: dict[str, Any], trained: Trained
     search = litert_pipeline(content, manifest, tokenizer).searcher.search
     options = SearchOptions.of(Request(), trained.config.decoding)
     samples = []
-    for text, ids in zip(SAMPLES, tokenizer.source.encode(SAMPLES), strict=True):
-        source_ids = tokenizer.source_ids(ids)
+    for text in tokenizer.languages.tagged_in_turn(SAMPLES):
+        [source_ids] = tokenizer.encode_sources([text])
         target_ids = search(np.array([source_ids], np.int32), options)[0][0, 0].tolist()
         translation = tokenizer.target.decode(target_ids)
         samples.append(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from t2t_keras.text.directions import Direction
 from t2t_keras.text.masking.glossary import Term
 from t2t_keras.text.masking.masked import MaskedText
 
@@ -11,7 +12,7 @@ class MaskedSentence(NamedTuple):
     """Holds a masked sentence, and the facts needed to check and restore its translation."""
 
     masked: MaskedText
-    tag: str  # The language tag that selects the target language, if any.
+    direction: Direction
     aligns_tags: bool  # Whether its inline tags are placed by word alignment.
     terms: Sequence[Term] = ()
     is_all_caps: bool = False

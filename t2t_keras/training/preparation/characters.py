@@ -24,7 +24,10 @@ _OTHER_CASE_SHARE = 0.4
 
 def add_missing_characters(tokenizer: Tokenizer, pairs: Sequence[Pair]) -> Tokenizer:
     """Adds the characters that each side of `pairs` needs. New ids come after the old ones."""
-    sources, targets = [tokenizer.split_language_tag(x)[1] for x, _ in pairs], [x for _, x in pairs]
+    sources, targets = (
+        [tokenizer.languages.split_tag(x)[1] for x, _ in pairs],
+        [x for _, x in pairs],
+    )
     lacking = (
         _missing_characters(tokenizer.source, sources),
         _missing_characters(tokenizer.target, targets),

@@ -45,7 +45,8 @@ def keras_pipeline(
     attend = tf.function(attention, decoding.PAIR, autograph=False)
     limit = config.model.max_length
     aligner = Aligner(tokenizer, lambda *ids: attend(*ids).numpy(), searcher, limit)
-    parts = tokenizer, searcher, config.decoding, limit, aligner, Capabilities("Keras", _OPTIONS)
+    capabilities = Capabilities("Keras", _OPTIONS, languages=lambda: tokenizer.languages)
+    parts = tokenizer, searcher, config.decoding, limit, aligner, capabilities
     return KerasEngine(*parts, score=Scorer(trained, workers))
 
 

@@ -60,8 +60,9 @@ def litert_pipeline(
         search, tokenizer.pad_id, batch_size, workers, single_batch_search, batch_tokens
     )
     max_length = manifest["max_source_length"]
+    capabilities = Capabilities("int8", languages=lambda: tokenizer.languages)
     if is_fixed:
-        capabilities = Capabilities("a TFLite export", fixed_search=decoding)
+        capabilities = capabilities._replace(name="a TFLite export", fixed_search=decoding)
         return Pipeline(tokenizer, searcher, decoding, max_length, None, capabilities)
     aligner = Aligner(tokenizer, attend, searcher, max_length)
-    return Pipeline(tokenizer, searcher, decoding, max_length, aligner, Capabilities("int8"))
+    return Pipeline(tokenizer, searcher, decoding, max_length, aligner, capabilities)

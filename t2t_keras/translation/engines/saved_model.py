@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
+import json
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from t2t_keras.backends.predict import OLD_EXPORT, Predict
+from t2t_keras.backends.predict import OLD_EXPORT, OLD_TAGGED_EXPORT, NoSignatureError, Predict
 from t2t_keras.errors import UserError
-from t2t_keras.text.tokenizer import UNKNOWN_TAG
+from t2t_keras.text.directions import UNKNOWN_TAG, Languages
 from t2t_keras.translation.capabilities import SEARCH_OPTIONS, TEXT_OPTIONS, Capabilities
 from t2t_keras.translation.inference.batching import run_batches
 from t2t_keras.translation.options import Request
@@ -25,21 +26,33 @@ class SavedModelEngine:
 
     @functools.cached_property
     def capabilities(self) -> Capabilities:
-        has_tags = functools.cache(self._has_language_tags)
-        return Capabilities("a SavedModel", SEARCH_OPTIONS | TEXT_OPTIONS, None, has_tags)
+        return Capabilities("a SavedModel", languages=functools.cache(self._ask_for_languages))
 
-    def _has_language_tags(self) -> bool:
-        """Sends a tag that no model has, since a server does not show its model's manifest."""
-        [error] = self.predict("serving_default", {"text": [UNKNOWN_TAG]})["error"]
-        return "language tag" in error
+    def _ask_for_languages(self) -> Languages:
+        """Calls the `languages` signature, since a server does not show its model's manifest."""
+        try:
+            return Languages.from_json(
+                json.loads(self.predict("languages", {"text": [""]})["languages"][0])
+            )
+        except NoSignatureError:  # The export is from before format 4.
+            [error] = self.predict("serving_default", {"text": [UNKNOWN_TAG]})["error"]
+            if "language tag" in error:
+                raise UserError(OLD_TAGGED_EXPORT) from None
+            return Languages()
 
     def __call__(self, texts: list[str], request: Request) -> list[TranslationResult]:
-        names = self.capabilities.options - {"glossary"}
+        names = (SEARCH_OPTIONS | TEXT_OPTIONS) - {"glossary"}
         options: dict[str, Any] = {k: -1 if x is None else x for k, x in request if k in names}
         options["length_penalty"] = float(options["length_penalty"])
         glossary = request.glossary
         has_rules = bool(glossary.terms) or not request.protect or request.format != "text"
-        if not has_rules:  # Exports before format 3 have only this signature.
+        # An older export lacks the later signatures, so the first that will do is called.
+        signature = "translate_with_rules" if has_rules else "translate_with_options"
+        codes = request.source_lang, request.target_lang
+        if any(codes) and (languages := self.capabilities.languages()):
+            signature, has_rules = "translate_with_languages", True
+            options["source_lang"], options["target_lang"] = languages.named(*codes)
+        if not has_rules:
             del options["protect"], options["format"]
 
         def translated(rows: Sequence[int]) -> list[TranslationResult]:
@@ -47,7 +60,7 @@ class SavedModelEngine:
             inputs["text"] = [texts[row] for row in rows]
             if has_rules:
                 inputs["glossary"] = list(map(glossary.for_request, inputs["text"]))
-            outputs = self.predict(f"translate_with_{'rules' if has_rules else 'options'}", inputs)
+            outputs = self.predict(signature, inputs)
             if "review" not in outputs:
                 warnings.warn(OLD_EXPORT, stacklevel=1)
             return [

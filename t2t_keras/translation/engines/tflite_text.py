@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from t2t_keras.backends.litert import MOST_INTERPRETERS, Interpreters
+from t2t_keras.backends.predict import OLD_TAGGED_EXPORT
 from t2t_keras.backends.process import cores
 from t2t_keras.config import DecodingConfig
 from t2t_keras.errors import UserError
 from t2t_keras.text import review
-from t2t_keras.text.tokenizer import UNKNOWN_TAG
-from t2t_keras.translation.capabilities import SEARCH_OPTIONS, Capabilities
+from t2t_keras.text.directions import UNKNOWN_TAG, Direction, Languages
+from t2t_keras.translation.capabilities import LANGUAGE_OPTIONS, SEARCH_OPTIONS, Capabilities
 from t2t_keras.translation.inference.batching import run_batches
 from t2t_keras.translation.options import Request
 from t2t_keras.translation.results import Translation, TranslationResult
@@ -45,14 +46,21 @@ class TfliteTextEngine:
     ) -> None:
         threads, self._max_bytes = threads or cores(), manifest["max_bytes"]
         self._workers = min(threads, MOST_INTERPRETERS)
-        decoding, probe = DecodingConfig(**manifest["decoding"]), UNKNOWN_TAG[: self._max_bytes]
-        has_tags = functools.cache(lambda: Status.UNKNOWN_TAG in self.raw(probe)[1])
-        self.capabilities = Capabilities("a tflite_text export", SEARCH_OPTIONS, decoding, has_tags)
+        decoding, options = (
+            DecodingConfig(**manifest["decoding"]),
+            SEARCH_OPTIONS | LANGUAGE_OPTIONS,
+        )
+        languages = functools.cache(lambda: self._languages_in(manifest))
+        self.capabilities = Capabilities("a tflite_text export", options, decoding, languages)
+        self._listed = Languages.from_json(manifest.get("languages", {}))
         self._lone_text_pool = Interpreters(model, self._workers, size=1)
         self._per_core_pool = Interpreters(model, threads // self._workers, size=self._workers)
         self._lone_text_pool.signatures()
 
     def __call__(self, texts: list[str], request: Request) -> list[TranslationResult]:
+        if self._listed.reads_tags:
+            asked = self._listed.named(request.source_lang, request.target_lang)
+            texts = [self._tagged(text, asked) for text in texts]
         for text in texts:
             if len(text.encode()) > self._max_bytes:
                 raise UserError(
@@ -72,6 +80,19 @@ class TfliteTextEngine:
         written = found["translation"][: found["translation_length"][0]]
         return written.astype(np.uint8).tobytes().decode(), Status(int(found["status"][0]))
 
+    def _languages_in(self, manifest: Mapping[str, Any]) -> Languages:
+        is_old = "languages" not in manifest  # Exports before format 4 do not list their tags.
+        if is_old and Status.UNKNOWN_TAG in self.raw(UNKNOWN_TAG[: self._max_bytes])[1]:
+            raise UserError(OLD_TAGGED_EXPORT)
+        return self._listed
+
+    def _tagged(self, text: str, asked: Direction) -> str:
+        """Puts the language tag of the text's direction before it, which the export reads."""
+        direction, rest = self._listed.direction_of(text, asked)
+        if not direction.target or (rest == text and not any(asked)):
+            return text
+        return f"{direction.tag} {rest}"
+
     def _translate(self, text: str, pool: Interpreters) -> TranslationResult:
         translation, status = self.raw(text, pool)
         if Status.UNKNOWN_TAG in status:
@@ -82,6 +103,6 @@ class TfliteTextEngine:
                 f"{2 * self._max_bytes:,} bytes; export with a larger --max_bytes"
             )
         # Exports before format 4 have no status for numbers and repeats.
-        reasons = {*review.text_flags(text, translation)}
+        reasons = {*review.text_flags(self._listed.split_tag(text)[1], translation)}
         reasons |= {str(bit.name).lower() for bit in status & REVIEW_FLAGS}
         return TranslationResult([Translation(translation, 0.0)], reasons)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from t2t_keras.models.directory import Trained
 from t2t_keras.search.beam import Hypotheses
 from t2t_keras.text.tokenizer import Tokenizer
 
@@ -19,16 +18,17 @@ _MIN_OMITTED_BYTES = 9  # With this, 2% of those lines keep a flag.
 _MIN_SHARE_ON_TEXT = 0.1
 
 
-def find_omissions(trained: Trained, source_ids: Any, source_mask: Any, found: Hypotheses) -> Any:
+def find_omissions(
+    tokenizer: Tokenizer, source_ids: Any, source_mask: Any, found: Hypotheses, length_ratio: Any
+) -> Any:
     """Returns the run of source tokens that each best hypothesis left out, as int32 [B, 3].
 
     A row holds the run's start, its stop, and its size: the bytes of its letters and digits, each
     discounted by its coverage. A row is all zeros if no run is large enough to be an omission.
     """
-    config, tokenizer, _ = trained
     places = tf.expand_dims(tf.range(tf.shape(source_ids)[1]), 0)
     # Idle heads attend to the source prefix and the end token, so those are left out.
-    is_text = source_mask & (places >= len(tokenizer.prefix_ids))
+    is_text = source_mask & (places >= _prefix_length(tokenizer, source_ids))
     is_text &= tf.not_equal(source_ids, tokenizer.end_id)
     sizes, continues_word = (tf.gather(table, source_ids) for table in _token_tables(tokenizer))
     sizes = tf.where(is_text, tf.cast(sizes, tf.float32), 0.0)
@@ -37,7 +37,7 @@ def find_omissions(trained: Trained, source_ids: Any, source_mask: Any, found: H
     on_text, on_all = (tf.reduce_sum(x, 1, keepdims=True) for x in (coverage, found.coverage[:, 0]))
     is_grounded = tf.cast(on_text >= _MIN_SHARE_ON_TEXT * on_all, tf.float32)
     # Scaling the total to the output's length makes models with sharp and soft attention alike.
-    total = tf.cast(found.lengths[:, :1], tf.float32) / (config.decoding.length_ratio or 1)
+    total = tf.cast(found.lengths[:, :1], tf.float32) / length_ratio
     coverage *= is_grounded * total / (on_text + 1e-9)
     start, stop, size = _heaviest_run(sizes * tf.maximum(-1.0, 1 - coverage / _COVERED))
 
@@ -46,6 +46,15 @@ def find_omissions(trained: Trained, source_ids: Any, source_mask: Any, found: H
     stop = tf.reduce_min(tf.where(is_boundary & (places >= stop), places, tf.size(places)), axis=1)
     size = tf.cast(size, tf.int32)
     return tf.stack([start, stop, size], 1) * tf.cast(size >= _MIN_OMITTED_BYTES, tf.int32)[:, None]
+
+
+def _prefix_length(tokenizer: Tokenizer, source_ids: Any) -> Any:
+    """Returns the length of each row's prefix, which the row's first token tells."""
+    if not tokenizer.languages.reads_tags:
+        return max(tokenizer.prefix_lengths.values(), default=0)
+    lengths = np.zeros(tokenizer.vocab_size, np.uint8)
+    lengths[list(tokenizer.prefix_lengths)] = list(tokenizer.prefix_lengths.values())
+    return tf.cast(tf.gather(lengths, source_ids[:, :1]), tf.int32)
 
 
 def _heaviest_run(gains: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
@@ -64,7 +73,6 @@ def _token_tables(tokenizer: Tokenizer) -> tuple[Any, Any]:
     """Returns each token's weight in bytes [V], and whether the token continues a word [V]."""
     subwords, sizes = tokenizer.source, np.zeros(tokenizer.vocab_size, np.uint8)
     for piece, token in subwords.ordinary_ids.items():
-        if piece not in tokenizer.language_tags:
-            sizes[token] = min(_MAX_TOKEN_BYTES, len("".join(filter(str.isalnum, piece)).encode()))
+        sizes[token] = min(_MAX_TOKEN_BYTES, len("".join(filter(str.isalnum, piece)).encode()))
     starts_word = np.isin(np.arange(len(sizes)), list(subwords.word_starts))
     return sizes, ((sizes > 0) & ~starts_word).astype(np.uint8)

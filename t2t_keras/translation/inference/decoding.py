@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from t2t_keras.layers.attention import record_attention
@@ -26,6 +27,7 @@ OPTIONS = SearchOptions(
     max_length=tf.TensorSpec([], tf.int32, name="max_length"),
     length_bonus=tf.TensorSpec([], tf.float32, name="length_bonus"),
     may_write_unknown=tf.TensorSpec([], tf.int32, name="may_write_unknown"),
+    length_ratio=tf.TensorSpec([], tf.float32, name="length_ratio"),
 )
 PAIR = [tf.TensorSpec([None], tf.int32, name=name) for name in ("source_ids", "target_ids")]
 
@@ -79,8 +81,20 @@ def decode(
     limits = tf.minimum(_limits(trained, source_mask), options.max_length)
     best = search(constrain(state), limits, tf.shape(source_ids)[1])
     scores = best.scores * length_penalty(best.lengths, options.length_bonus)
-    uncovered = find_omissions(trained, source_ids, source_mask, best)
+    uncovered = find_omissions(tokenizer, source_ids, source_mask, best, options.length_ratio)
     return Decoded(best.ids, best.lengths, scores, uncovered)
+
+
+def with_tagged_ratios(trained: Trained, source_ids: tf.Tensor, options: SearchOptions) -> Any:
+    """Gives `options` the length ratio [B, 1] of the target language in each row's tag."""
+    tokenizer = trained.tokenizer
+    if not tokenizer.languages.length_ratios:
+        return options
+    ratios = np.full(tokenizer.vocab_size, options.length_ratio, np.float32)
+    for each in sorted(tokenizer.languages.examples, key=tokenizer.languages.ids_of):
+        ratio = tokenizer.languages.length_ratio(each._replace(source="")) or options.length_ratio
+        ratios[tokenizer.prefix_for(each)[:1] or slice(None)] = ratio
+    return options._replace(length_ratio=tf.gather(ratios, source_ids[:, :1]))
 
 
 def _limits(trained: Trained, source_mask: tf.Tensor) -> tf.Tensor:

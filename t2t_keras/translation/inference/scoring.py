@@ -12,6 +12,7 @@ from t2t_keras.data.corpus import Pair
 from t2t_keras.errors import LongSentenceWarning
 from t2t_keras.models.directory import Trained
 from t2t_keras.models.scoring import score_targets
+from t2t_keras.text.directions import Direction
 from t2t_keras.text.sentences import normalize
 from t2t_keras.translation.inference.batching import pad_batch, run_batches
 from t2t_keras.translation.inference.decoding import SOURCE_IDS, mask_through_end
@@ -37,14 +38,14 @@ class Scorer:
         specs = SOURCE_IDS, tf.TensorSpec([None, None], tf.int32)
         return tf.function(log_probs, specs, autograph=False).get_concrete_function()
 
-    def __call__(self, pairs: Sequence[Pair]) -> list[PairScore]:
+    def __call__(self, pairs: Sequence[Pair], asked: Direction) -> list[PairScore]:
         """Scores each pair, encoded as in training. A blank or overlong pair scores -∞."""
         if not pairs:
             return []
         tokenizer = self._tokenizer
         sources, targets = (list(map(normalize, side)) for side in zip(*pairs, strict=True))
         ended = [[*ids, tokenizer.end_id] for ids in tokenizer.target.encode(targets)]
-        encoded = list(zip(tokenizer.encode_sources(sources), ended, strict=True))
+        encoded = list(zip(tokenizer.encode_sources(sources, asked), ended, strict=True))
         usable = {}
         for n, ids in enumerate(encoded):
             if max(map(len, ids)) > self._limit:

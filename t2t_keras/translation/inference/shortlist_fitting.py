@@ -1,5 +1,6 @@
 """Fits a vocabulary `Shortlist` to decoder features that the model samples, with no corpus."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from t2t_keras.search.frontier import ActiveBeams
 from t2t_keras.search.shortlist import SHORTLIST_SIZE, Shortlist
 from t2t_keras.text.sentences import has_letter_or_digit
 from t2t_keras.text.tokenizer import Tokenizer
+from t2t_keras.translation.inference.batching import pad_batch
+from t2t_keras.translation.inference.decoding import mask_through_end
 
 _SMALLEST_VOCABULARY = 16_000  # With fewer tokens, picking a shortlist costs as much as it saves.
 _RANK = 3 / 8  # The draft's rank, as a fraction of d_model.
@@ -75,7 +78,7 @@ def low_rank(table: Any, bias: Any, features: Any, shares: Any) -> tuple[Any, An
 def _typical_features(trained: Trained) -> tuple[Any, Any]:
     """Returns decoder features [N, D] for random sources, and the mean output distribution [V]."""
     sources = _random_sources(trained.tokenizer)
-    mask = np.ones_like(sources, bool)
+    mask = mask_through_end(sources, trained.tokenizer.end_id).numpy()
     targets, features, shares = _sampled_targets(trained, sources, mask), [], []
     for rows in np.split(np.arange(_SENTENCES), 8):  # All the distributions would take gigabytes.
         scored = score_targets(trained, targets[rows], (sources[rows], mask[rows]))
@@ -101,7 +104,7 @@ def _sampled_targets(trained: Trained, sources: Any, mask: Any) -> Any:
 
 
 def _random_sources(tokenizer: Tokenizer) -> Any:
-    """Returns source ids made of random pieces and some punctuation.
+    """Returns source ids made of random pieces and some punctuation, for every target language.
 
     Without punctuation, closing quotation marks would miss the shortlist.
     """
@@ -119,4 +122,6 @@ def _random_sources(tokenizer: Tokenizer) -> Any:
         return np.take(pieces, (random.rand(_SENTENCES, count) ** 3 * len(pieces)).astype(int))
 
     rows = np.concatenate([drawn(known, _WORDS), drawn(marks or known, _MARKS)], axis=1)
-    return np.array([tokenizer.source_ids(random.permutation(row).tolist()) for row in rows])
+    shuffled = (random.permutation(row).tolist() for row in rows)
+    sources = map(tokenizer.source_ids, shuffled, itertools.cycle(tokenizer.languages.examples))
+    return pad_batch(list(sources), tokenizer.pad_id)

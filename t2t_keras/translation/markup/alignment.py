@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from t2t_keras.text.directions import Direction
 from t2t_keras.text.subwords.model import SubwordModel
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.inference.batching import BatchedSearch
@@ -35,7 +36,7 @@ class Aligner:
     searcher: BatchedSearch
     max_length: int
 
-    def __call__(self, source: str, units: Sequence[str], tag: str) -> Any:
+    def __call__(self, source: str, units: Sequence[str], direction: Direction) -> Any:
         """Returns the alignment weights [target units, characters of `source`].
 
         Each row sums to 1, except for units beyond the model's length limit.
@@ -43,7 +44,7 @@ class Aligner:
         tokenizer, room = self.tokenizer, self.tokenizer.max_sentence_tokens(self.max_length)
         source_ids, of_source = (each[:room] for each in _tokens(source, tokenizer.source))
         target_ids, of_target = (each[:room] for each in _tokens("".join(units), tokenizer.target))
-        own = self._views(source_ids, target_ids, tag)[self.alignment_heads].mean(axis=0)
+        own = self._views(source_ids, target_ids, direction)[self.alignment_heads].mean(axis=0)
         starts = [0, *itertools.accumulate(map(len, units))][:-1]
         of_units = np.add.reduceat(of_target, starts, axis=1).T
         return _normalized(of_units @ _normalized(own) @ of_source)
@@ -62,7 +63,8 @@ class Aligner:
         before = random.choice(words, (_PROBES, _PROBE_WORDS))
         after, places = before.copy(), random.randint(_PROBE_WORDS, size=_PROBES)
         after[range(_PROBES), places] = random.choice(words, _PROBES)
-        sources = list(map(tokenizer.source_ids, np.concatenate([before, after]).tolist()))
+        direction = tokenizer.languages.examples[0]
+        sources = [tokenizer.source_ids(ids.tolist(), direction) for ids in (*before, *after)]
         found = self.searcher(
             sources, SearchOptions(1, 1, 0.0, min(3 * _PROBE_WORDS, self.max_length - 1))
         )
@@ -70,18 +72,18 @@ class Aligner:
         outputs = [[token for token in best.ids if token not in special] for [best] in found]
         scores = []
         for n, (old, new) in enumerate(zip(outputs, outputs[_PROBES:], strict=False)):
-            shares = _normalized(self._views(after[n].tolist(), new, ""))[:, :, places[n]]
+            shares = _normalized(self._views(after[n].tolist(), new, direction))[:, :, places[n]]
             scores.append(shares @ _normalized(~np.isin(new, old)))
         totals = np.sum(scores, axis=0)
         threshold = max(_MIN_SCORE_RATIO * totals.max(), np.sort(totals)[-_MAX_VIEWS:][0])
         return np.flatnonzero(totals >= threshold)
 
-    def _views(self, source_ids: list[int], target_ids: list[int], tag: str) -> Any:
+    def _views(self, source_ids: list[int], target_ids: list[int], direction: Direction) -> Any:
         """Returns the attention [views, T, S] of one sentence pair.
 
         The source prefix and the end token are left out, since idle heads attend to them.
         """
-        source = np.array(self.tokenizer.source_ids(source_ids, tag), np.int32)
+        source = np.array(self.tokenizer.source_ids(source_ids, direction), np.int32)
         weights = self.attend(source, np.array([*target_ids, self.tokenizer.end_id], np.int32))
         return np.concatenate([weights[:, :-1], weights[:, 1:]])[:, :, -1 - len(source_ids) : -1]
 

@@ -62,7 +62,7 @@ def place_tags(
     units = words.split_words(output.text)
     text = source.text.lower() if sentence.is_all_caps and source.text.isascii() else source.text
     shown = [unit.replace(SPAN, "X") for unit in units]
-    attention = aligner(text.replace(SPAN, "X"), shown, sentence.tag)
+    attention = aligner(text.replace(SPAN, "X"), shown, sentence.direction)
     _align_spans(attention, source, output.split_into(units))
     whole = _Element("", 0, "", len(text), _elements(tags))
     at: dict[int, list[_Placed]] = {}

@@ -6,6 +6,7 @@ from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from t2t_keras.text import casing, review
+from t2t_keras.text.languages import is_turkic
 from t2t_keras.text.masking import placeholders
 from t2t_keras.text.masking.alphabet import Alphabet
 from t2t_keras.text.masking.glossary import contains_terms
@@ -71,6 +72,7 @@ class Attempts:
         masked = placeholders.insert_terms(sentence.masked, sentence.terms, attempt.terms)
         has_prefix, subwords = bool(self.request.target_prefix), self.translator.tokenizer.source
         context = {"is_all_caps": sentence.is_all_caps, "alphabet": self.alphabet}
+        context["has_turkic_source"] = is_turkic(sentence.direction.source)
         text = PYTHON.apply("source", masked.text, has_prefix, subwords=subwords, **context)
         return masked._replace(text=text)
 
@@ -81,8 +83,7 @@ class Attempts:
         texts = {n: placeholders.insert_placeholders(x, attempt.style) for n, x in sources.items()}
         usable = {n: x for n, x in texts.items() if x and has_letter_or_digit(sources[n].text)}
         options = self.options._replace(may_write_unknown=int(attempt.may_write_unknown))
-        tags = [waiting[n].tag for n in usable]
-        results = translate_with_retry(self.translator, list(usable.values()), tags, options)
+        results = translate_with_retry(self.translator, list(usable.values()), options)
         return dict(zip(usable, results, strict=True))
 
     def check(
@@ -130,8 +131,8 @@ class Attempts:
         places = [
             (n, k) for n in runs for k, run in enumerate(runs[n]) if has_letter_or_digit(run[1])
         ]
-        texts, tags = [runs[n][k][1] for n, k in places], [waiting[n].tag for n, _ in places]
-        found = translate_with_retry(self.translator, texts, tags, self.options)
+        texts = [runs[n][k][1] for n, k in places]
+        found = translate_with_retry(self.translator, texts, self.options)
         results: dict[int, dict[int, TranslationResult]] = {n: {} for n in waiting}
         for (n, k), result in zip(places, found, strict=True):
             results[n][k] = result

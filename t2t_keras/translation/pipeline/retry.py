@@ -22,20 +22,17 @@ LARGE_OMISSION = 14
 
 
 def translate_with_retry(
-    translate: SentenceTranslator,
-    sentences: Sequence[str],
-    tags: Sequence[str],
-    options: SearchOptions,
+    translate: SentenceTranslator, sentences: Sequence[str], options: SearchOptions
 ) -> list[TranslationResult]:
     """Translates `sentences`, and retries each that was copied or raised a review flag."""
-    results = translate(sentences, tags, options)
+    results = translate(sentences, options)
     suspects = [n for n, sentence in enumerate(sentences) if _is_suspect(sentence, results[n])]
     if not suspects:
         return results
 
     edges = {n: split_edges(sentences[n], *OUTER_MARKS) for n in suspects}
     cores = {n: core for n, (_, core, _) in edges.items() if core != sentences[n]}
-    again = translate(list(cores.values()), [tags[n] for n in cores], options)
+    again = translate(list(cores.values()), options)
     for n, result in zip(cores, again, strict=True):
         if not _is_suspect(cores[n], result):
             results[n] = _restore_outer_marks(edges[n][0], result, edges[n][2])
@@ -48,7 +45,7 @@ def translate_with_retry(
         and (own := PYTHON.apply("clauses", sentences[n], source="").split(CUT))[1:]
     }
     texts = [clause for own in clauses.values() for clause in own]
-    found = iter(translate(texts, [tags[n] for n in clauses for _ in clauses[n]], options))
+    found = iter(translate(texts, options))
     for n, own in clauses.items():
         pieces = [_as_fragment(clause, next(found)) for clause in own]
         is_copy = any(x.hypotheses[0].translation == y for x, y in zip(pieces, own, strict=True))

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 
 from t2t_keras.text import sentences
+from t2t_keras.text.directions import LANGUAGE_TAG
 from t2t_keras.text.masking.masked import MaskedText
 from t2t_keras.translation.options import Request
 from t2t_keras.translation.pipeline.rules.python import PYTHON
 from t2t_keras.translation.results import Translation, TranslationResult
 
-_LANGUAGE_TAG = re.compile(r">>[\w-]+<< ?")
+_LANGUAGE_TAG = re.compile(rf"\s*{LANGUAGE_TAG}")
 
 
 def split_sentences(text: str, request: Request) -> list[MaskedText]:

@@ -4,7 +4,10 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from t2t_keras.text import review
+from t2t_keras.text.directions import Direction
 from t2t_keras.text.sentences import has_letter_or_digit, normalize, separator_after
 from t2t_keras.text.subwords.chunking import split_into_chunks
 from t2t_keras.text.tokenizer import Tokenizer
@@ -29,20 +32,18 @@ class SentenceTranslator:
     tokenizer: Tokenizer
     searcher: Callable[..., list[list[Hypothesis]]]  # A `BatchedSearch`.
     max_source_length: int
-    length_ratio: float | None
+    direction: Direction
 
-    def __call__(
-        self, sentences: Sequence[str], tags: Sequence[str], options: SearchOptions
-    ) -> list[TranslationResult]:
+    def __call__(self, sentences: Sequence[str], options: SearchOptions) -> list[TranslationResult]:
         """Returns `n_best` translations of each sentence. Unused entries score minus infinity."""
-        parts = list(self.encode(sentences, tags))
+        parts = list(self.encode(sentences))
         found = self.searcher([part.model_input for part in parts], options)
         by_row: list[list[TranslationResult]] = [[] for _ in sentences]
         for part, hypotheses in zip(parts, found, strict=True):
-            by_row[part.row].append(self.decode(part, hypotheses))
+            by_row[part.row].append(self.decode(part, hypotheses, options))
         return list(map(self.join, by_row))
 
-    def encode(self, sentences: Sequence[str], tags: Sequence[str]) -> Iterator[_Part]:
+    def encode(self, sentences: Sequence[str]) -> Iterator[_Part]:
         subwords = self.tokenizer.source
         max_tokens = self.tokenizer.max_sentence_tokens(self.max_source_length)
         for row, ids in enumerate(subwords.encode(sentences)):
@@ -52,9 +53,11 @@ class SentenceTranslator:
                 if len(ids) <= max_tokens
                 else split_into_chunks(ids, max_tokens, subwords.word_starts)
             ):
-                yield _Part(row, part, self.tokenizer.source_ids(part, tags[row]))
+                yield _Part(row, part, self.tokenizer.source_ids(part, self.direction))
 
-    def decode(self, part: _Part, found: list[Hypothesis]) -> TranslationResult:
+    def decode(
+        self, part: _Part, found: list[Hypothesis], options: SearchOptions
+    ) -> TranslationResult:
         """Detokenises one part's hypotheses. The source replaces a blank translation."""
         tokenizer, subwords = self.tokenizer, self.tokenizer.target
         source = normalize(tokenizer.source.decode(part.ids))
@@ -70,16 +73,17 @@ class SentenceTranslator:
             return PYTHON.apply("hypothesis", subwords.decode(ids), False, **context) or source
 
         hypotheses = [Translation(text_of(each.ids), each.score) for each in found]
-        return TranslationResult(hypotheses, *self.flags(part.ids, part.model_input, found[0]))
+        flags = self.flags(part.ids, part.model_input, found[0], options)
+        return TranslationResult(hypotheses, *flags)
 
     def flags(
-        self, ids: list[int], model_input: list[int], best: Hypothesis
+        self, ids: list[int], model_input: list[int], best: Hypothesis, options: SearchOptions
     ) -> tuple[set[str], Omission]:
         """Returns the review flags for the length and the coverage of `best`, and its omission."""
         tokenizer, (start, stop, size) = self.tokenizer, best.uncovered
         length = sum(token not in (tokenizer.pad_id, tokenizer.end_id) for token in best.ids)
-        reasons = {
-            *review.length_flags(len(ids) * (self.length_ratio or 1), length),
+        reasons = {  # Exports hold the ratio in float32, and must raise the same flags.
+            *review.length_flags(len(ids) * float(np.float32(options.length_ratio)), length),
             *["cut"] * (tokenizer.end_id not in best.ids),
             *["omission"] * bool(size),
         }

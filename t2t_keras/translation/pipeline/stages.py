@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from t2t_keras.config import DecodingConfig
 from t2t_keras.text import icu, review, sentences
+from t2t_keras.text.directions import Direction
+from t2t_keras.text.languages import is_turkic
 from t2t_keras.text.masking.alphabet import Alphabet
 from t2t_keras.text.masking.masked import MaskedText
 from t2t_keras.text.masking.sentence import MaskedSentence
@@ -48,11 +50,24 @@ class Pipeline:
     capabilities: Capabilities = dataclasses.field(default=Capabilities("this model"))
 
     def __call__(self, texts: list[str], request: Request) -> list[TranslationResult]:
-        tagged = list(map(self.tokenizer.split_language_tag, texts))
-        segments = list(self.split([mask_text(text, request) for _, text in tagged], request))
-        usual = self.tokenizer.tag_for(request.target_lang)
-        prepared = [self.prepare(x.core, tagged[x.row][0] or usual, request) for x in segments]
-        translated = self.translate(prepared, request)
+        languages = self.tokenizer.languages
+        asked = languages.named(request.source_lang, request.target_lang)
+        groups: dict[Direction, dict[int, str]] = {}
+        for row, text in enumerate(texts):
+            direction, rest = languages.direction_of(text, asked)
+            groups.setdefault(direction, {})[row] = rest
+        results: dict[int, TranslationResult] = {}
+        for direction, own in groups.items():
+            results |= zip(own, self.run(list(own.values()), direction, request), strict=True)
+        return [results[row] for row in range(len(texts))]
+
+    def run(
+        self, texts: list[str], direction: Direction, request: Request
+    ) -> list[TranslationResult]:
+        """Translates texts that have no language tag, all in one direction."""
+        segments = list(self.split([mask_text(text, request) for text in texts], request))
+        prepared = [self.prepare(each.core, direction, request) for each in segments]
+        translated = self.translate(prepared, direction, request)
         by_row: list[list[TranslationResult]] = [[] for _ in texts]
         for n, segment in enumerate(segments):
             by_row[segment.row].append(self.restore(segment, prepared[n], translated.get(n)))
@@ -72,15 +87,15 @@ class Pipeline:
                 thirds = part.split_into(sentences.split_edges(part.text))
                 yield _Segment(row, number == len(parts), *thirds)
 
-    def prepare(self, core: MaskedText, tag: str, request: Request) -> MaskedSentence:
+    def prepare(self, core: MaskedText, direction: Direction, request: Request) -> MaskedSentence:
         """Applies the rules that each sentence gets once, before any attempt to translate it."""
         can_align = self.aligner is not None and len(core.text) <= tag_placement.MAX_ALIGNED_CHARS
-        new = MaskedSentence(core, tag, core.is_markup and can_align)
+        new = MaskedSentence(core, direction, core.is_markup and can_align)
         has_prefix = bool(request.target_prefix)
         return PYTHON.apply("sentence", new, has_prefix, request=request, alphabet=self.alphabet)
 
     def translate(
-        self, prepared: list[MaskedSentence], request: Request
+        self, prepared: list[MaskedSentence], direction: Direction, request: Request
     ) -> dict[int, MaskedResult]:
         """Returns the results, by index, of the sentences that have something for a model to do."""
         wanted = {
@@ -89,10 +104,11 @@ class Pipeline:
             if request.target_prefix or contains(each.masked.text, NEEDS_MODEL)
         }
         search = functools.partial(self.searcher, sampling=request.sampling)
-        limits = self.max_source_length, self.decoding.length_ratio
-        translator = SentenceTranslator(self.tokenizer, search, *limits)
+        translator = SentenceTranslator(self.tokenizer, search, self.max_source_length, direction)
         kind = PrefixAttempts if request.target_prefix else Attempts
         options = SearchOptions.of(request, self.decoding)
+        if ratio := self.tokenizer.languages.length_ratio(direction):
+            options = options._replace(length_ratio=ratio)
         attempts = kind(translator, self.alphabet, request, options)
         results = attempts(wanted)
         for _ in range(MAX_REPAIRS if request.protect else 0):
@@ -124,7 +140,11 @@ class Pipeline:
         def unmask(output: MaskedText) -> str:
             after = trail.text if is_last else sentences.separator_after(output.text, trail.text)
             parts = [lead, output, trail._replace(text=after)]
-            parts = PYTHON.apply("translation", parts, sentence=sentence, aligner=self.aligner)
+            context = {
+                "aligner": self.aligner,
+                "has_turkic_target": is_turkic(sentence.direction.target),
+            }
+            parts = PYTHON.apply("translation", parts, sentence=sentence, **context)
             return core.concatenate(parts).unmask()
 
         hypotheses, reasons, omission = [Translation(source, 0.0)], set(), Omission()

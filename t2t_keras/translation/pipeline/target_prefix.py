@@ -94,7 +94,7 @@ class PrefixAttempts(Attempts):
                 "complete one sentence at a time"
             )
         options = self.options._replace(may_write_unknown=int(attempt.may_write_unknown))
-        inputs = tokenizer.source_ids(ids, sentence.tag)
+        inputs = tokenizer.source_ids(ids, sentence.direction)
         transitions = build_prefix_automaton(typed, tokenizer)
         [found] = translator.searcher([inputs], options, transitions=transitions)
 
@@ -104,4 +104,4 @@ class PrefixAttempts(Attempts):
             return " " * (rest[:1].isspace() and not typed[-1].isspace()) + normalize(rest)
 
         hypotheses = [Translation(continuation(each.ids), each.score) for each in found]
-        return TranslationResult(hypotheses, *translator.flags(ids, inputs, found[0]))
+        return TranslationResult(hypotheses, *translator.flags(ids, inputs, found[0], options))

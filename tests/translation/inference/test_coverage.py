@@ -35,7 +35,9 @@ def test_a_clause_without_attention_is_quoted_and_a_short_word_is_not(trained, u
     length = round(attention.sum() * (trained.config.decoding.length_ratio or 1))
     found = Hypotheses(None, tf.constant([[length]]), None, attention)
     mask = np.ones((1, len(ids)), bool)
-    [(start, stop, _)] = coverage.find_omissions(trained, np.int32([ids]), mask, found).numpy()
+    [(start, stop, _)] = coverage.find_omissions(
+        trained.tokenizer, np.int32([ids]), mask, found, trained.config.decoding.length_ratio
+    ).numpy()
     assert subwords.decode(ids[start:stop]) == unseen * reported
 
 
@@ -43,7 +45,13 @@ def test_a_translation_that_hardly_attends_to_the_text_omits_all_of_it(trained):
     [ids] = trained.tokenizer.encode_sources([SENTENCE])
     attention = np.float32([[[0.005] * (len(ids) - 1) + [1]]])
     found, mask = Hypotheses(None, tf.constant([[len(ids)]]), None, attention), [[True] * len(ids)]
-    [(start, stop, _)] = coverage.find_omissions(trained, np.int32([ids]), tf.constant(mask), found)
+    [(start, stop, _)] = coverage.find_omissions(
+        trained.tokenizer,
+        np.int32([ids]),
+        tf.constant(mask),
+        found,
+        trained.config.decoding.length_ratio,
+    )
     assert trained.tokenizer.source.decode(ids[start:stop]) == SENTENCE
 
 

@@ -52,7 +52,9 @@ def assert_equal(trained, translator):
     def in_graph(texts, n_best, *requests):
         options = SearchOptions(*[n_best] * len(SearchOptions._fields))
         options = options._replace(max_length=tf.fill(tf.shape(n_best), MAX_LENGTH))
-        answers = pipeline(texts, graph.Requests(*requests), options)
+        answers = pipeline(
+            texts, tf.zeros_like(texts, tf.int32), graph.Requests(*requests), options
+        )
         return answers._replace(reasons=review.join_names(answers.reasons))
 
     def check(rows):

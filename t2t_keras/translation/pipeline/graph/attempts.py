@@ -73,7 +73,9 @@ class Attempts:
             cores = tf.where(is_attempt, runs.values, split_edges(runs.values)[1])
             asked = tf.where(runs.spread(is_asked) & has_letter_or_digit(cores), cores, "")
             allow_unknown = tf.fill(tf.shape(wanted), tf.cast(attempt.may_write_unknown, tf.int32))
-            own = runs.spread((sentences.tag, options._replace(may_write_unknown=allow_unknown)))
+            own = runs.spread(
+                (sentences.direction, options._replace(may_write_unknown=allow_unknown))
+            )
             results = translate_with_retry(self.translator, asked, *own)
             masked_results = tf.cond(
                 is_attempt,
@@ -96,6 +98,9 @@ class Attempts:
     def source(self, sentences: MaskedSentences, terms: tf.Tensor) -> MaskedText:
         masked = placeholders.insert_terms(sentences.masked, sentences.terms, terms)
         context = {"alphabet": self.alphabet, "subwords": self.translator.source}
+        context["has_turkic_source"] = tf.gather(
+            self.translator.directions.has_turkic_source, sentences.direction
+        )
         text = GRAPH.apply("source", masked.text, is_all_caps=sentences.is_all_caps, **context)
         return masked._replace(text=text)
 

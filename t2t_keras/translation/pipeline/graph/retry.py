@@ -22,7 +22,10 @@ from t2t_keras.translation.pipeline.rules.graph import GRAPH
 
 
 def translate_with_retry(
-    translate: SentenceTranslator, sentences: tf.Tensor, tags: tf.Tensor, options: SearchOptions
+    translate: SentenceTranslator,
+    sentences: tf.Tensor,
+    directions: tf.Tensor,
+    options: SearchOptions,
 ) -> Any:
     """Translates `sentences`, and retries suspect ones as `pipeline.retry` does.
 
@@ -33,7 +36,7 @@ def translate_with_retry(
     def turn(number: tf.Tensor, state: tuple[tf.Tensor, TranslationResults]) -> Any:
         asked, earlier = state
         pieces = Parts.of(asked, CUT)  # Only the last try has more than one piece.
-        found = translate(pieces.values, *pieces.spread((tags, options)))
+        found = translate(pieces.values, *pieces.spread((directions, options)))
         return number + 1, tf.cond(
             number < 2,
             lambda: after_whole(number < 1, asked, found, earlier),

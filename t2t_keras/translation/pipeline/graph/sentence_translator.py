@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from t2t_keras.models.directory import Trained
+from t2t_keras.text.direction_table import NO_ID, DirectionTable
 from t2t_keras.text.graph import review
 from t2t_keras.text.graph.patterns import Parts, gather_rows, indices_of
 from t2t_keras.text.graph.sentences import has_letter_or_digit, normalize, separator_after
@@ -32,24 +33,27 @@ class SentenceTranslator:
     """Tokenises, searches and detokenises sentences, splitting any that is too long."""
 
     def __init__(
-        self, trained: Trained, search: Callable[[tf.Tensor, SearchOptions], Decoded]
+        self,
+        trained: Trained,
+        search: Callable[[tf.Tensor, SearchOptions], Decoded],
+        directions: DirectionTable,
     ) -> None:
         self._tokenizer, self._search = trained.tokenizer, search
         self._max_tokens = self._tokenizer.max_sentence_tokens(trained.config.model.max_length)
-        self._length_ratio = trained.config.decoding.length_ratio or 1
+        self.directions = directions
         self.source, self.target = (
             GraphSubwordModel(subwords, self._tokenizer.vocab_size)
             for subwords in (self._tokenizer.source, self._tokenizer.target)
         )
 
     def __call__(
-        self, sentences: tf.Tensor, tags: tf.Tensor, options: SearchOptions
+        self, sentences: tf.Tensor, directions: tf.Tensor, options: SearchOptions
     ) -> TranslationResults:
         """Returns each sentence's n-best list and review flags. An empty one is not searched."""
         parts, ids = self.encode(sentences)
-        sources = self.model_inputs(parts, ids, tags)
+        sources = self.model_inputs(parts, ids, directions)
         found = self.search(parts, sources, options)
-        whole = join_pieces(parts, self.decode(parts, ids, sources, found, n_best_width(options)))
+        whole = join_pieces(parts, self.decode(parts, ids, sources, found, options))
         in_pieces = review.reasons(in_pieces=parts.any(parts.places > 0))
         return whole._replace(reasons=whole.reasons + in_pieces)
 
@@ -58,11 +62,12 @@ class SentenceTranslator:
         ids, rows, places = self.source.split_into_chunks(ids, self._max_tokens)
         return Parts(normalize(self.source.decode(ids)), rows, places, tf.size(sentences)), ids
 
-    def model_inputs(self, parts: Parts, ids: tf.RaggedTensor, tags: tf.Tensor) -> tf.RaggedTensor:
-        tokenizer = self._tokenizer
-        prefixes = parts.spread(tf.where(tf.equal(tags, ""), tokenizer.source_prefix, tags))
-        end = tf.fill([tf.size(prefixes), 1], tokenizer.end_id)
-        return tf.concat([self.source.encode(prefixes), ids, end], axis=1)
+    def model_inputs(
+        self, parts: Parts, ids: tf.RaggedTensor, directions: tf.Tensor
+    ) -> tf.RaggedTensor:
+        prefixes = tf.gather(self.directions.prefix_ids, parts.spread(directions))
+        end = tf.fill([tf.size(parts.values), 1], self._tokenizer.end_id)
+        return tf.concat([tf.ragged.boolean_mask(prefixes, prefixes > NO_ID), ids, end], axis=1)
 
     def search(self, parts: Parts, sources: Any, options: SearchOptions) -> FlatHypotheses:
         wanted = indices_of(has_letter_or_digit(parts.values))
@@ -71,7 +76,12 @@ class SentenceTranslator:
         return found._replace(source=tf.gather(wanted, found.source))
 
     def decode(
-        self, parts: Parts, ids: Any, model_inputs: Any, found: FlatHypotheses, width: tf.Tensor
+        self,
+        parts: Parts,
+        ids: Any,
+        model_inputs: Any,
+        found: FlatHypotheses,
+        options: SearchOptions,
     ) -> TranslationResults:
         tokenizer, sources = self._tokenizer, tf.gather(parts.values, found.source)
         rows = tf.cast(found.ids.value_rowids(), tf.int32)
@@ -82,13 +92,17 @@ class SentenceTranslator:
         texts = GRAPH.apply("hypothesis", self.target.decode(found.ids), **context)
         expected = tf.cast(tf.gather(ids.row_lengths(), found.source), tf.float64)
         lengths = tokens.total(~is_end & tf.not_equal(tokens.values, tokenizer.pad_id))
-        reasons = review.length_flags(expected * self._length_ratio, lengths)
+        ratios = tf.gather(parts.spread(options.length_ratio), found.source)
+        reasons = review.length_flags(expected * tf.cast(ratios, tf.float64), lengths)
         start, stop, size = tf.unstack(found.uncovered, 3, axis=1)
         reasons += review.reasons(cut=is_cut, omission=size)
         first = tf.cast(tf.gather(model_inputs.row_starts(), found.source), tf.int32)
         left_out = tf.gather(model_inputs.values, tf.ragged.range(first + start, first + stop))
         omitted = tf.where(size > 0, GAP + self.source.decode(left_out), "")
-        cells, shape = tf.stack([found.source, found.rank], 1), [tf.size(parts.values), width]
+        cells, shape = (
+            tf.stack([found.source, found.rank], 1),
+            [tf.size(parts.values), n_best_width(options)],
+        )
         texts = tf.scatter_nd(cells, texts, shape)
         return TranslationResults(
             tf.where(tf.equal(texts, ""), parts.values[:, None], texts),

@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from t2t_keras.models.directory import Trained
+from t2t_keras.text.direction_table import DirectionTable
 from t2t_keras.text.graph import review, sentences
 from t2t_keras.text.graph.masked import MaskedText
 from t2t_keras.text.graph.patterns import Parts, contains, rewrite, where_rows
-from t2t_keras.text.graph.row_errors import RowError
 from t2t_keras.text.icu import BRANCHING_ARGUMENT
 from t2t_keras.text.masking.alphabet import Alphabet
 from t2t_keras.text.masking.glossary import Glossary
 from t2t_keras.text.patterns import CUT
 from t2t_keras.text.review import WORD
-from t2t_keras.text.tokenizer import TAG_AT_START
 from t2t_keras.translation.inference.decoding import Decoded
 from t2t_keras.translation.options import SearchOptions
 from t2t_keras.translation.pipeline.graph.attempts import Attempts, MaskedResults, untranslated
@@ -47,20 +46,21 @@ class Pipeline:
         search: Callable[[tf.Tensor, SearchOptions], Decoded],
         own_glossary: Glossary,
     ) -> None:
-        self._tokenizer, self._glossary = trained.tokenizer, own_glossary
+        self._glossary = own_glossary
+        self.directions = DirectionTable.of(trained.tokenizer, trained.config.decoding.length_ratio)
         self._alphabet = Alphabet(trained.tokenizer.source)
-        translator = SentenceTranslator(trained, search)
+        translator = SentenceTranslator(trained, search, self.directions)
         self._attempts = Attempts(translator, self._alphabet)
         self.subword_models = [translator.source, translator.target]
 
     def __call__(
-        self, texts: tf.Tensor, requests: Requests, options: SearchOptions
+        self, texts: tf.Tensor, directions: tf.Tensor, requests: Requests, options: SearchOptions
     ) -> TranslationResults:
-        """Translates texts that are already validated. Unused n-best entries score -∞."""
-        tags, texts = self.split_language_tag(texts)
+        """Translates valid texts, each in its own direction. Unused n-best entries score -∞."""
+        options = options._replace(length_ratio=tf.gather(self.directions.length_ratio, directions))
         split = self.split(GRAPH.apply("text", MaskedText.of(texts), requests=requests), requests)
         context = {"requests": requests, "alphabet": self._alphabet, "built_in": self._glossary}
-        prepared = MaskedSentences(split.core, split.parts.spread(tags))
+        prepared = MaskedSentences(split.core, split.parts.spread(directions))
         prepared = GRAPH.apply("sentence", prepared, parts=split.parts, **context)
         translated = self.translate(prepared, *split.parts.spread((requests.protect, options)))
         return self.join(split, self.restore(split, prepared, translated))
@@ -88,20 +88,6 @@ class Pipeline:
         results: MaskedResults = while_any(lambda state: state[0], turn, first)[2]
         return results
 
-    def language_tag_error(self, texts: tf.Tensor) -> RowError:
-        tags, known = (
-            self.split_language_tag(texts)[0],
-            tf.constant(["", *self._tokenizer.language_tags]),
-        )
-        unknown = ~tf.reduce_any(tf.equal(tags[:, None], known), axis=1)
-        return unknown, "the model has no such language tag; see its tokenizer.json"
-
-    def split_language_tag(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        if not self._tokenizer.language_tags:
-            return tf.fill(tf.shape(texts), ""), texts
-        tags = tf.strings.regex_replace(texts, f"(?s)(?:{TAG_AT_START}|^).*", "\\1")
-        return tags, tf.strings.regex_replace(texts, TAG_AT_START, "")
-
     def split(self, masked: MaskedText, requests: Requests) -> _Sentences:
         parts = sentences.split(masked.text, requests.split_sentences)
         thirds = Parts.of(tf.strings.join(sentences.split_edges(parts.values), CUT), CUT)
@@ -114,12 +100,15 @@ class Pipeline:
         shape, lead = tf.shape(translated.scores), split.lead.unmask()
         is_wanted = contains(prepared.masked.text, NEEDS_MODEL)
         is_spaced = ~split.parts.is_last & is_wanted
-        trail, is_spaced, is_all_caps, marks = for_each_rank(
-            (split.trail, is_spaced, prepared.is_all_caps, prepared.accelerator), shape[1]
-        )
+        context = {
+            "is_all_caps": prepared.is_all_caps,
+            "marks": prepared.accelerator,
+            "has_turkic_target": tf.gather(self.directions.has_turkic_target, prepared.direction),
+        }
+        trail, is_spaced, context = for_each_rank((split.trail, is_spaced, context), shape[1])
         text, spans = (tf.reshape(each, [-1]) for each in translated[:2])
         after = tf.where(is_spaced, sentences.separator_after(text, trail.text), trail.text)
-        text = GRAPH.apply("translation", text, is_all_caps=is_all_caps, marks=marks)
+        text = GRAPH.apply("translation", text, **context)
         rest = trail._replace(text=text + after, spans=spans + trail.spans).unmask()
         source = lead + split.core.unmask() + split.trail.unmask()
         written = tf.where(

@@ -38,7 +38,6 @@ class SentenceTranslator:
     ) -> None:
         self._tokenizer, self._search = trained.tokenizer, search
         self._max_tokens = self._tokenizer.max_sentence_tokens(trained.config.model.max_length)
-        self._length_ratio = trained.config.decoding.length_ratio or 1
         self._source, self._target = (
             LiteSubwordModel(subwords, self._tokenizer.vocab_size)
             for subwords in (self._tokenizer.source, self._tokenizer.target)
@@ -108,7 +107,7 @@ class SentenceTranslator:
             text = self._target.decode(best)
             text = LITE.apply("hypothesis", text, source=source, subwords=tokenizer.target)
             length = tf.cast(tf.size(best) - 1, tf.float32)
-            expected = tf.cast(tf.size(ids), tf.float32) * self._length_ratio
+            expected = tf.cast(tf.size(ids), tf.float32) * options.length_ratio
             least, most = (expected * factor + more for factor, more in (review.SHORT, review.LONG))
             is_suspect = (length < least) | (length > most)
             text = when(tf.size(text) > 0, lambda: text, source)

@@ -3,19 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from t2t_keras.models.directory import Trained
+from t2t_keras.text.direction_table import NO_ID, DirectionTable
 from t2t_keras.text.lite import masked, placeholders, sentences, utf8
-from t2t_keras.text.lite.patterns import is_in, matches, rewrite, split_edges
+from t2t_keras.text.lite.directions import choose_direction
+from t2t_keras.text.lite.patterns import is_in, split_edges
 from t2t_keras.text.lite.vectors import (
     alike,
-    first,
     for_each,
     indices_of,
     joined,
     kept,
+    lookup,
     places,
     some,
     vector,
@@ -24,8 +25,6 @@ from t2t_keras.text.lite.vectors import (
 from t2t_keras.text.masking.alphabet import Alphabet
 from t2t_keras.text.patterns import CUT
 from t2t_keras.text.sentences import LEAD, TRAIL
-from t2t_keras.text.tokenizer import TAG_AT_START
-from t2t_keras.translation.inference.batching import pad_batch
 from t2t_keras.translation.inference.decoding import Decoded
 from t2t_keras.translation.options import Request, SearchOptions
 from t2t_keras.translation.pipeline.lite.attempts import translate_with_attempts
@@ -41,17 +40,20 @@ class Pipeline:
     def __init__(
         self, trained: Trained, search: Callable[[tf.Tensor, SearchOptions], Decoded]
     ) -> None:
-        self._tokenizer, self._translator = trained.tokenizer, SentenceTranslator(trained, search)
+        self._translator = SentenceTranslator(trained, search)
+        self._directions = DirectionTable.of(
+            trained.tokenizer, trained.config.decoding.length_ratio
+        )
         self._alphabet = Alphabet(trained.tokenizer.source)
         self._options = SearchOptions.of(Request(), trained.config.decoding)
 
     def __call__(self, text: tf.Tensor, length: tf.Tensor) -> dict[str, tf.Tensor]:
         room = 2 * text.shape[0]
         source, status = self.read(text, length[0])
-        prefix, source, is_known = self.split_language_tag(source)
+        direction, source, is_known = choose_direction(self._directions, source)
         status |= flags(UNKNOWN_TAG=~is_known)
         source = kept(source, alike(source, status_of(status)) < 1)
-        translation, damage = self.translate(source, prefix)
+        translation, damage = self.translate(source, direction)
         data = utf8.encode(translation)
         whole = indices_of(~utf8.is_continuing(joined(data, [0])[: room + 1]))[-1]
         status |= damage | flags(DID_NOT_FIT=whole < tf.size(data))
@@ -71,21 +73,7 @@ class Pipeline:
         source, is_utf8 = utf8.decode(tf.where((data < 0) | (data > 255), 255, data))
         return source, flags(BAD_LENGTH=~is_possible, NOT_UTF8=~is_utf8)
 
-    def split_language_tag(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Returns the source prefix ids, the text after its tag, and whether the tag is known."""
-        tokenizer, tags = self._tokenizer, ("", *self._tokenizer.language_tags)
-        if not tags[1:]:
-            return vector(tokenizer.prefix_ids), text, tf.constant(True)
-        stop = tf.reduce_max(joined([0], matches(text, TAG_AT_START)[1]))
-        tag = rewrite(text[:stop], [(TAG_AT_START, "\\1")])
-        spellings = pad_batch([[*map(ord, each), -1] for each in tags], -1)
-        spelt = joined(tag, np.full(spellings.shape[1], -1, np.int32))[: spellings.shape[1]]
-        number = first(tf.reduce_all(tf.equal(spellings, spelt), axis=1))
-        ids = pad_batch([[-1], *(tokenizer.source_ids([], each)[:-1] for each in tags)], -1)
-        own = tf.gather(np.roll(ids, -1, axis=0), number)
-        return kept(own, own >= 0), text[stop:], number < len(tags)
-
-    def translate(self, source: tf.Tensor, prefix: tf.Tensor) -> Any:
+    def translate(self, source: tf.Tensor, direction: tf.Tensor) -> Any:
         """Returns the translation of a whole text, and the status bits of all its sentences."""
         marked = sentences.split(LITE.apply("text", masked.mask_markers(source)))
         bounds = joined([-1], indices_of(tf.equal(marked, ord(CUT))), [tf.size(marked)])
@@ -94,13 +82,13 @@ class Pipeline:
         def add(n: tf.Tensor, rest: tf.Tensor, done: tf.Tensor, status: tf.Tensor) -> Any:
             sentence = marked[bounds[n] + 1 : bounds[n + 1]]
             size = masked.origins(sentence)[-1]
-            found, own_status = self.translate_one(rest[:size], sentence, prefix, n + 1 < count)
+            found, own_status = self.translate_one(rest[:size], sentence, direction, n + 1 < count)
             return rest[size:], joined(done, found), status | own_status
 
         return for_each(count, add, source, vector(), NO_FLAGS)[1:]
 
     def translate_one(
-        self, source: tf.Tensor, sentence: tf.Tensor, prefix: tf.Tensor, is_followed: tf.Tensor
+        self, source: tf.Tensor, sentence: tf.Tensor, direction: tf.Tensor, is_followed: tf.Tensor
     ) -> Any:
         """Translates one masked `sentence`, whose unmasked text is `source`."""
         start, stop = split_edges(sentence, LEAD, TRAIL)
@@ -113,10 +101,18 @@ class Pipeline:
         spans = placeholders.Spans(unmasked, tf.gather(own, hidden), tf.gather(own, hidden + 1))
 
         def translated() -> Any:
-            text = placeholders.numbered(core)
-            text = LITE.apply("source", text, alphabet=self._alphabet, is_all_caps=is_all_caps)
+            table, prefix = self._directions, lookup(self._directions.prefix_ids, direction)
+            options = self._options._replace(length_ratio=tf.gather(table.length_ratio, direction))
+            context = {
+                "is_all_caps": is_all_caps,
+                "has_turkic_source": lookup(table.has_turkic_source, direction) > 0,
+                "has_turkic_target": lookup(table.has_turkic_target, direction) > 0,
+            }
+            text = LITE.apply(
+                "source", placeholders.numbered(core), alphabet=self._alphabet, **context
+            )
             output, status = translate_with_attempts(
-                self._translator, text, spans, prefix, self._options
+                self._translator, text, spans, kept(prefix, prefix > NO_ID), options
             )
             more = when(
                 is_followed,
@@ -124,7 +120,7 @@ class Pipeline:
                 tf.constant(0),
             )
             trail = joined(source[at[stop] :], vector(" "))[: at[-1] - at[stop] + more]
-            output = LITE.apply("translation", output, is_all_caps=is_all_caps, accelerator=mark)
+            output = LITE.apply("translation", output, accelerator=mark, **context)
             return joined(source[: at[start]], spans.unmask(output), trail), status
 
         return when(some(is_in(core, NEEDS_MODEL)), translated, (source, flags()))

@@ -38,7 +38,7 @@ class MaskedSentences(NamedTuple):
     """Holds masked sentences, and the facts needed to check and restore their translations."""
 
     masked: MaskedText
-    tag: tf.Tensor
+    direction: tf.Tensor  # The row of the model's `DirectionTable`.
     terms: Any = None
     is_all_caps: tf.Tensor = None
     accelerator: tf.Tensor = None

@@ -152,7 +152,12 @@ def in_graph(trained):
     def traced(texts):
         requests = graph.Requests(*map(tf.constant, ([True], [True], ["text"], [""])))
         options = SearchOptions(*[tf.constant([1])] * 6)
-        found = pipeline(texts, requests, options._replace(max_length=tf.constant([MAX_LENGTH])))
+        found = pipeline(
+            texts,
+            tf.constant([0]),
+            requests,
+            options._replace(max_length=tf.constant([MAX_LENGTH])),
+        )
         return found.translations[0, 0], review.join_names(found.reasons)[0]
 
     def translate(text):
