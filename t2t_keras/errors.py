@@ -19,6 +19,10 @@ class NoPairsError(UserError):
         super().__init__(f"{corpus}: no pair has text on both sides; check the corpus")
 
 
+class NoSuchLanguageError(UserError):
+    """Reports that a model lacks a language, a direction or a language tag that was asked for."""
+
+
 class ServerError(UserError):
     """Reports that TensorFlow Serving failed to answer, for a reason other than the text."""
 

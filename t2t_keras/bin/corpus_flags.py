@@ -8,6 +8,7 @@ from t2t_keras.bin import command
 from t2t_keras.config import Corpus
 from t2t_keras.config.validation import validated
 from t2t_keras.errors import UserError
+from t2t_keras.text.languages import standard_tag
 
 _FILES = {
     "source": "The source sentences, one on each line of a plain or compressed text file.",
@@ -27,16 +28,19 @@ _READING = {
 _TFDS = {
     "tfds": "A translation dataset of tensorflow-datasets, such as wmt14_translate/de-en.",
     "split": "The split of --tfds to read.",
-    "source_lang": "The language of --tfds to translate from.",
-    "target_lang": "The language of --tfds to translate into.",
 }
+_LANGUAGES = {
+    "source_lang": "The code of the language to translate from, such as en.",
+    "target_lang": "The code of the language to translate into, such as de or pt-BR.",
+}
+_OF_ANY_CORPUS = (*_READING, *_LANGUAGES, "header", "encoding")
 _SETTING_OF_FLAG = {"corpus": "path", "corpus_format": "format"}
 
 
 def define(values: flags.FlagValues) -> None:
     for name, meaning in _FILES.items():
         flags.DEFINE_multi_string(name, None, meaning, values)
-    for name, meaning in {**_READING, **_TFDS}.items():
+    for name, meaning in {**_READING, **_LANGUAGES, **_TFDS}.items():
         flags.DEFINE_string(name, None, meaning, values)
     flags.DEFINE_bool(
         "header",
@@ -55,7 +59,7 @@ def corpus(
     given |= {name: None if prefix else values[name].value for name in _TFDS}
     given = {name: value for name, value in given.items() if value}
     if not given:
-        idle = [name for name in (*_READING, "header", "encoding") if values[name].present]
+        idle = [name for name in _OF_ANY_CORPUS if values[name].present]
         if idle and not prefix:
             raise UserError(
                 f"--{idle[0]} goes with --corpus, --source or --text; "
@@ -64,10 +68,11 @@ def corpus(
         return None
     origin = " and ".join(f"--{prefix}{name}" for name in given)
     if "tfds" not in given and given.keys() & _TFDS:
-        raise UserError(
-            f"{origin}: languages and splits go with --tfds; files have --source_column"
-        )
-    given |= {name: values[name].value for name in (*_READING, "header", "encoding")}
+        raise UserError(f"{origin}: a split goes with --tfds; leave it out")
+    given |= {name: values[name].value for name in _OF_ANY_CORPUS}
+    for name in _LANGUAGES if "tfds" not in given else ():
+        if given[name] is not None:
+            standard_tag(given[name])  # A wrong code should not wait for the corpus to be read.
     if given["delimiter"] in ("tab", r"\t"):
         given["delimiter"] = "\t"
     settings = {_SETTING_OF_FLAG.get(name, name): value for name, value in given.items()}

@@ -40,6 +40,8 @@ flags.DEFINE_string(
     FLAGS,
 )
 flags.DEFINE_multi_string("set", [], "Change a setting, as in --set=model.decoder_layers=2.", FLAGS)
+flags.DEFINE_string("source_lang", None, "The one source language to distil, such as en.", FLAGS)
+flags.DEFINE_string("target_lang", None, "The one target language to distil, such as fr.", FLAGS)
 command.define_encoding(FLAGS)
 command.define_plugin(FLAGS)
 
@@ -53,6 +55,7 @@ def _distill() -> None:
         origin = "--valid_source and --valid_target"
         valid = validated(t2t_keras.Corpus, {**files, "encoding": FLAGS.encoding}, origin)
     options = {"minutes": FLAGS.minutes, "config": config}
+    options |= {"source_lang": FLAGS.source_lang, "target_lang": FLAGS.target_lang}
     print(t2t_keras.distill(FLAGS.teacher, FLAGS.model_dir, text, valid, **options))
 
 

@@ -64,6 +64,7 @@ def _evaluate_pairs(corpus: t2t_keras.Corpus) -> None:
         pairs = list(read_pairs(corpus))
     system = model_flags.load(FLAGS) if FLAGS.model else list(read_lines(FLAGS.hypotheses))
     options, more, verdict = model_flags.options(FLAGS), {}, ""
+    options |= {"source_lang": corpus.source_lang, "target_lang": corpus.target_lang}
     if FLAGS.baseline:
         baseline = model_flags.load(FLAGS, FLAGS.baseline)
         found = t2t_keras.compare(system, baseline, pairs, **options)

@@ -4,6 +4,7 @@ echo "A dog runs." | t2t-translate --model=model
 t2t-translate --model=model --document=film.srt --output=film.de.srt
 """
 
+import functools
 import os
 from typing import Any, NoReturn
 
@@ -101,10 +102,11 @@ def _translate_document(output: str | None, options: dict[str, Any]) -> None:
         if FLAGS[name].present:
             raise UserError(f"--{name} does not go with --document; leave it out")
     del options["format"]
-    document = Document.from_file(FLAGS.document, FLAGS.encoding, FLAGS.target_lang)
+    load = functools.cache(lambda: model_flags.load(FLAGS))
+    document = Document.from_file(FLAGS.document, FLAGS.encoding, FLAGS.target_lang, load)
     tally = ReviewSummary()
     with open_outputs(output, FLAGS.review or os.devnull) as (file, review):
-        translator = model_flags.load(FLAGS)
+        translator = load()
         with counter(len(document.segments), "segments") as show:
             doubts = document.translate(translator, show, **options)
         file.write(document.written())

@@ -27,7 +27,7 @@ def _path_as_text(value: Any) -> Any:
 
 
 def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+    return value if isinstance(value, list | tuple) else [value] * (value is not None)
 
 
 def _or_custom_name(value: Any, check: Any) -> Any:
@@ -195,10 +195,12 @@ class Corpus(Section):
     """The split of `tfds` to read. If unset, training reads `train` and validation reads
     `validation`."""
     source_lang: str | None = None
-    """The language of `tfds` to translate from."""
+    """The BCP 47 code of the language to translate from, such as `en`. It is required for
+    `tfds`. In a file that declares its languages, it chooses the source unless `source_column`
+    does."""
     target_lang: str | None = None
-    """The language to translate into. It is required for `tfds`. In a PO or XLIFF file or a table
-    that declares its languages, it chooses the target unless `target_column` does."""
+    """The code of the language to translate into, which is used like `source_lang`. Corpora with
+    different target languages train [a multilingual model](languages.md)."""
     text: Paths = ()
     """The plain or compressed text file, or list of files, that a language model reads."""
     encoding: str = "utf-8"
@@ -227,8 +229,8 @@ class DataConfig(Section):
 
     train: tuple[Corpus, ...] = ()
     """The corpora to train on, mixed by their weights."""
-    valid: Corpus | None = None
-    """The corpus to validate on."""
+    valid: Annotated[tuple[Corpus, ...], BeforeValidator(_as_list)] = ()
+    """The corpus to validate on, or a list of them."""
 
 
 class TrainingConfig(Section):
@@ -249,6 +251,9 @@ class TrainingConfig(Section):
     micro_batch_tokens: Annotated[int, Field(ge=8)] | None = None
     """About how many tokens a device processes at once. A larger batch uses gradient accumulation.
     If unset, a CPU takes 4,096, and a GPU or TPU as many as its memory holds."""
+    sampling_temperature: Annotated[float, Field(ge=1, le=100), _Number] = 1.0
+    """The temperature at which directions are sampled, for batches and for the vocabulary. At 1
+    each has the share of its pairs, and higher values bring the shares closer to equal."""
     label_smoothing: Fraction = 0.1
     """The share of each target token's probability that label smoothing spreads over the
     vocabulary."""
@@ -339,7 +344,8 @@ class DecodingConfig(Section):
     length_ratio: Annotated[float, Field(gt=0, le=100), _Number] | None = None
     """The expected number of target tokens for each source token, which limits a translation's
     length. A translation may have a quarter more than that, and always as many tokens as its
-    source. If unset, training measures the ratio on the corpus."""
+    source. If unset, training measures the ratio on the corpus, and of several directions takes the
+    largest."""
     beam_margin: Positive | None = None
     """The threshold of beam pruning. Search drops a beam whose log-probability is this far behind
     the best, or that ends in the same tokens as a better beam, and exports may use a vocabulary

@@ -12,7 +12,7 @@ from t2t_keras.text import words
 from t2t_keras.text.masking.placeholders import PLACEHOLDER_STYLES
 
 # The dictionary is learnt from this many pairs, with at most this many distinct words a side.
-_PAIRS, _LONGEST = 20_000, 40
+DICTIONARY_PAIRS, _LONGEST = 20_000, 40
 _LEAST_DICE = 0.3
 # A translation needs this share of the best one's Dice coefficient. That admits the other
 # characters of a Chinese word.
@@ -28,7 +28,7 @@ class PlaceholderAugmenter:
 
     def __init__(self, sample: Sequence[Pair], share: float, seed: int) -> None:
         self._share, self._seed = share, seed
-        self._counts, self._partners = _dictionary(sample[:_PAIRS] if share else ())
+        self._counts, self._partners = _dictionary(sample[:DICTIONARY_PAIRS] if share else ())
 
     def __call__(self, pair: Pair) -> Pair:
         if not self._share:

@@ -1,5 +1,6 @@
 """Reads sentence pairs from a corpus in any supported format."""
 
+import dataclasses
 import hashlib
 import itertools
 import json
@@ -17,16 +18,36 @@ from t2t_keras.data.readers.archives import (
     open_binary,
 )
 from t2t_keras.data.readers.columns import find_column, pairs_from_records
+from t2t_keras.data.readers.direction import wrong_language
+from t2t_keras.data.readers.headers import columns_by_role
 from t2t_keras.data.readers.lines import read_lines
 from t2t_keras.data.readers.localization import read_po, read_xliff
 from t2t_keras.data.readers.records import read_jsonl, read_parquet, read_tmx
 from t2t_keras.data.readers.tables import read_csv, read_spreadsheet, read_tsv
 from t2t_keras.errors import UserError
-from t2t_keras.text.directions import Direction
+from t2t_keras.text.directions import UNSPECIFIED, Direction, split_language_tag
 from t2t_keras.text.inputs import listed
+from t2t_keras.text.languages import best_match
 
 Pair: TypeAlias = tuple[str, str]
-Pairs: TypeAlias = Corpus | Sequence[Pair]
+
+
+@dataclasses.dataclass(frozen=True)
+class DirectedCorpus:
+    """Holds the pairs of `corpus` that go in one direction."""
+
+    corpus: "Pairs"
+    direction: Direction
+    tag: Direction | None = None  # If set, only lines with this tag are read, without the tag.
+
+    def __iter__(self) -> Iterator[Pair]:
+        for source, target in read_pairs(self.corpus):
+            tag, text = (None, source) if self.tag is None else split_language_tag(source)
+            if tag == self.tag:
+                yield text, target
+
+
+Pairs: TypeAlias = Corpus | DirectedCorpus | Sequence[Pair]
 
 _MOST_NAMED = 4
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -46,7 +67,9 @@ _RECORDS_TO_NAME_LANGUAGES = 1000
 
 def read_pairs(corpus: Corpus | Iterable[Pair]) -> Iterator[Pair]:
     """Yields every pair of `corpus` unchanged, including the blank ones."""
-    if not isinstance(corpus, Corpus):
+    if isinstance(corpus, DirectedCorpus):
+        yield from corpus
+    elif not isinstance(corpus, Corpus):
         yield from _checked(corpus)
     elif corpus.text:
         raise UserError(f"{name_of(corpus)} is plain text, but a translator needs sentence pairs")
@@ -63,7 +86,7 @@ def read_pairs(corpus: Corpus | Iterable[Pair]) -> Iterator[Pair]:
 
 
 def _read_file(path: str, corpus: Corpus) -> Iterator[Pair]:
-    columns = (corpus.source_column, corpus.target_column)
+    columns = _columns_of(path, corpus)
     if len(inside := members(path)) > 1:
         yield from aligned_lines(*_sides_of(path, inside, columns), corpus.encoding)
         return
@@ -76,6 +99,19 @@ def _read_file(path: str, corpus: Corpus) -> Iterator[Pair]:
         raise UserError(f"{path} is empty of sentence pairs; check the file and --corpus_format")
     yield first
     yield from pairs
+
+
+def _columns_of(path: str, corpus: Corpus) -> Sequence[str | None]:
+    """Returns the corpus's columns, or else those that its languages have in a file of records."""
+    if corpus.source_column or not (corpus.source_lang and corpus.target_lang):
+        return corpus.source_column, corpus.target_column
+    names = corpus_languages(corpus.model_copy(update={"path": (path,)}))[1]
+    if roles := columns_by_role(names):
+        return [names[column] for column in roles]
+    columns = [best_match(code, names) for code in direction_of(corpus)]
+    if names and None in columns:
+        raise wrong_language(path, names, direction_of(corpus)[columns.index(None)])
+    return columns
 
 
 def _sides_of(path: str, inside: list[str], columns: Sequence[str | None]) -> tuple[str, str]:
@@ -151,6 +187,8 @@ def aligned_lines(first: str, second: str, encoding: str) -> Iterator[Pair]:
 
 def name_of(corpus: Corpus | Iterable[Pair]) -> str:
     """Returns the name by which messages refer to `corpus`."""
+    if isinstance(corpus, DirectedCorpus):
+        return name_of(corpus.corpus) + f" ({corpus.direction})" * all(corpus.direction)
     if not isinstance(corpus, Corpus):
         return "the list of pairs"
     files = _files(corpus)
@@ -165,18 +203,26 @@ def corpora_in(data: Any) -> list[Any]:
             f"{data!s:.80} is a path; write Corpus(source=..., target=...) or Corpus(text=...) "
             "around it, or put a text in a list"
         )
-    items: list[Any] = [data] if isinstance(data, Corpus) else listed(data, "pairs or texts")
-    return items if items and all(isinstance(item, Corpus) for item in items) else [items]
+    items: list[Any] = (
+        [data] if isinstance(data, Corpus | DirectedCorpus) else listed(data, "pairs or texts")
+    )
+    return (
+        items
+        if items and all(isinstance(item, Corpus | DirectedCorpus) for item in items)
+        else [items]
+    )
 
 
 def direction_of(corpus: Corpus | Iterable[Pair]) -> Direction:
     """Returns the language codes that `corpus` was given, or "" for each that it lacks."""
     if not isinstance(corpus, Corpus):
-        return Direction()
+        return corpus.direction if isinstance(corpus, DirectedCorpus) else UNSPECIFIED
     return Direction(corpus.source_lang or "", corpus.target_lang or "")
 
 
 def weight_of(corpus: Pairs) -> float:
+    if isinstance(corpus, DirectedCorpus):
+        return weight_of(corpus.corpus)
     return corpus.weight if isinstance(corpus, Corpus) else 1.0
 
 
@@ -184,11 +230,15 @@ def is_text(corpus: Pairs | Sequence[str]) -> bool:
     """Returns whether `corpus` is plain text, for a language model."""
     if isinstance(corpus, Corpus):
         return bool(corpus.text)
+    if isinstance(corpus, DirectedCorpus):
+        return False
     return bool(corpus) and all(isinstance(item, str) for item in corpus)
 
 
 def fingerprint(corpus: Pairs | Sequence[str]) -> str:
     """Returns a digest that changes with the content of `corpus`, but not when its files move."""
+    if isinstance(corpus, DirectedCorpus):
+        return fingerprint(corpus.corpus)
     if not isinstance(corpus, Corpus):
         items = corpus if is_text(corpus) else list(_checked(corpus))
         return hashlib.sha256(json.dumps(items).encode()).hexdigest()

@@ -4,7 +4,7 @@ import collections
 import itertools
 from collections.abc import Callable, Collection, Iterator
 
-from t2t_keras.data.corpus import Pair, Pairs, read_pairs
+from t2t_keras.data.corpus import Pair, Pairs, direction_of, read_pairs
 from t2t_keras.data.store import EncodedPair
 from t2t_keras.text.sentences import normalize
 from t2t_keras.text.tokenizer import Tokenizer
@@ -16,8 +16,8 @@ _HEAD = 10_000
 class EncodedCorpus:
     """Yields the token ids of a corpus's usable pairs, with their end tokens.
 
-    Iterating fills in the statistics. `valid` holds normalised validation pairs. With `exclude`,
-    pairs that share a source with one of them are left out.
+    Iterating fills in the statistics. `valid` holds normalised validation pairs. A pair that has
+    one of the `held_out` sentences is left out.
     """
 
     def __init__(
@@ -26,12 +26,12 @@ class EncodedCorpus:
         tokenizer: Tokenizer,
         max_length: int,
         valid: Collection[Pair] = (),
-        exclude: bool = False,
+        held_out: Collection[str] = (),
         augment: Callable[[Pair], Pair] = lambda pair: pair,
     ) -> None:
         self.corpus, self._tokenizer, self._max_length = corpus, tokenizer, max_length
         self._valid, self._augment = frozenset(valid), augment
-        self._excluded = frozenset(source for source, _ in valid if exclude)
+        self._excluded = frozenset(held_out)
         self.read = 0
         self.unspellable = 0  # Targets with an unknown token, which only imported models have.
         self.dropped: collections.Counter[str] = collections.Counter()
@@ -41,7 +41,7 @@ class EncodedCorpus:
     def __iter__(self) -> Iterator[EncodedPair]:
         tokenizer, pairs = self._tokenizer, self._texts()
         while chunk := list(itertools.islice(pairs, _PAIRS_AT_ONCE)):
-            sources = tokenizer.encode_sources([source for source, _ in chunk])
+            sources = tokenizer.encode_sources([x for x, _ in chunk], direction_of(self.corpus))
             targets = tokenizer.target.encode([target for _, target in chunk])
             for source, target in zip(sources, targets, strict=True):
                 target.append(tokenizer.end_id)
@@ -59,7 +59,7 @@ class EncodedCorpus:
                 self.head.append(pair)
             if not all(pair):
                 self.dropped["with an empty side"] += 1
-            elif pair[0] in self._excluded:
+            elif not self._excluded.isdisjoint(pair):
                 self.dropped["held out"] += 1
             else:
                 if pair in self._valid:

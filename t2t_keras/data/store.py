@@ -11,16 +11,21 @@ from numpy.typing import NDArray
 
 from t2t_keras.errors import DamagedFileError
 from t2t_keras.files import storage
-from t2t_keras.files.arrays import read_arrays, write_arrays
+from t2t_keras.files.arrays import Arrays, read_arrays, write_arrays
+from t2t_keras.text.directions import Direction
 
 Ids: TypeAlias = NDArray[np.integer]
 EncodedPair: TypeAlias = tuple[Sequence[int], Sequence[int]]
 
 
 def write_store(
-    folder: str, corpora: Iterable[Iterable[EncodedPair]], vocab_size: int, at_once: int = 4096
+    folder: str,
+    corpora: Iterable[Iterable[EncodedPair]],
+    vocab_size: int,
+    at_once: int = 4096,
+    facts: Arrays | None = None,
 ) -> None:
-    """Streams the pairs of each corpus into `folder`."""
+    """Streams the pairs of each corpus into `folder`, and keeps `facts` in the index."""
     dtype = np.dtype("<u2" if vocab_size <= 2**16 else "<u4")
     lengths, sizes = [np.empty((0, 2), np.uint16)], []
     with storage.writing(os.path.join(folder, "tokens.bin")) as path, path.open("wb") as file:
@@ -31,7 +36,12 @@ def write_store(
                 file.write(np.fromiter(itertools.chain.from_iterable(sides), dtype).tobytes())
                 lengths.append(np.fromiter(map(len, sides), np.uint16).reshape(-1, 2))
                 sizes[-1] += len(pairs)
-    index = {"lengths": np.concatenate(lengths), "sizes": sizes, "dtype": dtype.str}
+    index = {
+        "lengths": np.concatenate(lengths),
+        "sizes": sizes,
+        "dtype": dtype.str,
+        **(facts or {}),
+    }
     write_arrays(os.path.join(folder, "index.npz"), index)
 
 
@@ -43,6 +53,9 @@ class Store:
         tokens = os.path.join(folder, "tokens.bin")
         self.lengths: Ids = index["lengths"]  # [pairs, 2]: the source's and the target's.
         self.corpus_sizes: list[int] = index["sizes"].tolist()
+        # Formats before 4 have neither each corpus's weight nor its direction.
+        self.weights: list[float] = index["weights"].tolist() if "weights" in index else []
+        self.directions = [Direction(*map(str, each)) for each in index.get("directions", ())]
         self._dtype = np.dtype(str(index["dtype"]))
         self._ends = np.cumsum(self.lengths.sum(axis=1, dtype=np.int64))
         with contextlib.ExitStack() as resources:
@@ -56,6 +69,12 @@ class Store:
         start = self._ends[index - 1] if index else 0
         tokens = self.span(start, self._ends[index] - start)
         return tokens[: self.lengths[index, 0]], tokens[self.lengths[index, 0] :]
+
+    @property
+    def corpora(self) -> list[range]:
+        """Returns the indices of each corpus's pairs."""
+        bounds = itertools.pairwise([0, *itertools.accumulate(self.corpus_sizes)])
+        return list(itertools.starmap(range, bounds))
 
     def read_many(self, indices: Ids) -> Ids:
         """Returns the tokens of these pairs end to end, each source before its target."""

@@ -10,6 +10,7 @@ from t2t_keras.text.sentences import normalize
 
 _HELD_OUT_SHARE = 0.02
 _HELD_OUT_MOST = 1000
+_FEWEST_FOR_A_DIRECTION = 100
 
 
 def sample_pairs(corpus: Pairs, size: int, seed: int) -> tuple[list[Pair], int]:
@@ -23,13 +24,14 @@ def sample_pairs(corpus: Pairs, size: int, seed: int) -> tuple[list[Pair], int]:
     return [(normalize(source), normalize(target)) for source, target in sample], count
 
 
-def choose_validation_pairs(sample: Sequence[Pair], count: int) -> list[Pair]:
+def choose_validation_pairs(sample: Sequence[Pair], count: int, directions: int = 1) -> list[Pair]:
     """Chooses the validation pairs from the `sample` of a corpus of `count` pairs.
 
     Training must then leave out every pair that has one of these sources. So a source that is
-    repeated too often to leave out is never chosen.
+    repeated too often to leave out is never chosen. Several `directions` share the usual number.
     """
     size = min(_HELD_OUT_MOST, int(count * _HELD_OUT_SHARE))
+    size = max(size // directions, min(size, _FEWEST_FOR_A_DIRECTION))
     by_source: dict[str, list[Pair]] = {}
     for pair in sample:
         by_source.setdefault(pair[0], []).append(pair)

@@ -9,6 +9,7 @@ from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.runtimes.loading import load
+from t2t_keras.text.directions import UNSPECIFIED, Direction
 from t2t_keras.translation.api import Translator
 from t2t_keras.translation.evaluation import score
 
@@ -28,6 +29,7 @@ class Comparison(NamedTuple):
 
     pairs: list[Pair]  # The student was not trained on these.
     has_references: bool  # If not, the targets are the teacher's own translations.
+    direction: Direction = UNSPECIFIED
 
     def choose_search(self, student: ModelDirectory) -> None:
         """Stores the smallest beam size whose BLEU is close to the best in the student's config."""
@@ -59,8 +61,9 @@ class Comparison(NamedTuple):
 
     def _trial(self, translator: Translator, beam_size: int | None = None) -> _Trial:
         sources, targets = zip(*self.pairs, strict=True)
-        translator.review(sources[:32], beam_size=beam_size)  # Warm up before timing.
+        options = {"beam_size": beam_size, **self.direction.options}
+        translator.review(sources[:32], **options)  # Warm up before timing.
         started = time.perf_counter()
-        translations = [x.translation for x in translator.review(sources, beam_size=beam_size)]
+        translations = [x.translation for x in translator.review(sources, **options)]
         rate = len(sources) / (time.perf_counter() - started)
-        return _Trial(score(translations, targets).bleu, rate)
+        return _Trial(score(translations, targets, self.direction.target).bleu, rate)

@@ -1,5 +1,6 @@
 """Runs the stages of distillation. Each saves its result, so a resumed run can skip it."""
 
+import dataclasses
 import functools
 import math
 import os
@@ -9,7 +10,7 @@ from typing import Any
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.config.parts import custom_components
 from t2t_keras.console import log
-from t2t_keras.data.corpus import Pair, read_pairs
+from t2t_keras.data.corpus import DirectedCorpus, Pair, Pairs, read_pairs
 from t2t_keras.data.readers.archives import buffer_pipes
 from t2t_keras.distillation import vocabulary
 from t2t_keras.distillation.comparison import Comparison
@@ -19,9 +20,11 @@ from t2t_keras.files.arrays import write_arrays
 from t2t_keras.files.formats import CONFIG, DISTILLATION, WEIGHTS
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.runtimes.loading import load
+from t2t_keras.text.directions import UNSPECIFIED, Direction
+from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.training import resume_checks
 from t2t_keras.training.preparation.inputs import inherited
-from t2t_keras.training.preparation.pairs import read_valid_pairs, validation_pairs
+from t2t_keras.training.preparation.valid_pairs import read_valid_pairs, validation_pairs
 from t2t_keras.training.run import train
 from t2t_keras.training.teacher import TeacherTranslation, checked_text, sentences_in
 
@@ -39,6 +42,8 @@ def distill(
     minutes: float | None = None,
     config: str | os.PathLike[str] | Config = "student",
     overrides: Mapping[str, Any] | None = None,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
 ) -> str:
     """Distils `teacher` into a student in `model_dir`, and returns a table that compares the two.
 
@@ -55,6 +60,8 @@ def distill(
         config: A preset's name, a YAML file or a Config. One that describes a network, as `tiny`
             does, is trained from scratch.
         overrides: Changes to the config, such as `{"model.decoder_layers": 3}`.
+        source_lang: The one source language to distil from a multilingual teacher.
+        target_lang: The one target language to distil from a multilingual teacher.
     """
     origin, student = ModelDirectory(teacher), ModelDirectory(model_dir)
     if storage.is_remote(student.path):
@@ -63,16 +70,25 @@ def distill(
     config = load_config(config, {**(overrides or {}), **length})
     from_teacher = config.model.model_fields_set <= _STUDENT_SETTINGS
     config = _student_config(config, origin, from_teacher)
+    tokenizer = origin.read_tokenizer()
+    languages = tokenizer.languages.restricted(source_lang, target_lang)
+    tokenizer = dataclasses.replace(tokenizer, languages=languages)
+    # Without a choice, each line of the text must have a language tag.
+    is_open = languages.needs_choice and not (source_lang or target_lang)
+    direction = UNSPECIFIED if is_open else languages.resolve()
     references = None if valid is None else validation_pairs(valid)
 
     with resume_checks.lock_directory(student), buffer_pipes():
-        translated = _run_teacher(origin, student, config, text, 60 * (minutes or math.inf))
-        start = _with_cut_vocabulary(origin, student, translated.corpus) if from_teacher else None
+        translated = _run_teacher(
+            origin, student, config, text, direction, 60 * (minutes or math.inf)
+        )
+        pairs = DirectedCorpus(translated.corpus, direction)
+        start = _with_cut_vocabulary(origin, tokenizer, student, pairs) if from_teacher else None
     if minutes:
         minutes = max(minutes - translated.progress.seconds / 60 - _OTHER_MINUTES, minutes / 3)
-    train(config, student.path, translated.corpus, minutes=minutes, init_from=start)
+    train(config, student.path, pairs, minutes=minutes, init_from=start)
 
-    comparison = Comparison(references or read_valid_pairs(student), bool(references))
+    comparison = Comparison(references or read_valid_pairs(student), bool(references), direction)
     comparison.choose_search(student)
     return comparison.table(teacher=origin, student=student)
 
@@ -102,7 +118,12 @@ def _student_config(config: Config, teacher: ModelDirectory, from_teacher: bool)
 
 
 def _run_teacher(
-    teacher: ModelDirectory, student: ModelDirectory, config: Config, text: Any, seconds: float
+    teacher: ModelDirectory,
+    student: ModelDirectory,
+    config: Config,
+    text: Any,
+    direction: Direction,
+    seconds: float,
 ) -> TeacherTranslation:
     """Has the teacher translate `text` into the student's corpus, unless it already has."""
     text = checked_text(text)
@@ -110,23 +131,28 @@ def _run_teacher(
         raise UserError(
             f"{student.path} holds no distillation to resume; choose another --model_dir"
         )
-    translated = TeacherTranslation.of(teacher, text, ModelDirectory(student / DISTILLATION))
+    translated = TeacherTranslation.of(
+        teacher, text, ModelDirectory(student / DISTILLATION), direction
+    )
     if not translated.progress.is_finished:
         texts = sentences_in(text, teacher.read_tokenizer())
         student.write_config(config)  # The config marks the folder as belonging to a run.
         # With the distillation loss the student learns from the teacher's probabilities, so
         # translating twice the text greedily beats a wider beam.
         beam = 1 if config.training.imitation else None
-        review = functools.partial(load(teacher.path).review, split_sentences=False, beam_size=beam)
+        review = functools.partial(
+            load(teacher.path).review, split_sentences=False, beam_size=beam, **direction.options
+        )
         translated.run(texts, review, seconds * _TEACHER_TIME_SHARE)
     return translated
 
 
-def _with_cut_vocabulary(teacher: ModelDirectory, student: ModelDirectory, pairs: Corpus) -> str:
+def _with_cut_vocabulary(
+    teacher: ModelDirectory, tokenizer: Tokenizer, student: ModelDirectory, pairs: Pairs
+) -> str:
     """Copies the teacher with only the subword pieces that `pairs` need, and returns its path."""
     cut = ModelDirectory(student / f"{DISTILLATION}/teacher")
     if not cut.has(CONFIG):
-        tokenizer = teacher.read_tokenizer()
         kept = vocabulary.needed_ids(tokenizer, read_pairs(pairs))
         log.info(f"Keeping {len(kept):,} of the teacher's {tokenizer.vocab_size:,} pieces")
         write_arrays(cut / WEIGHTS, vocabulary.cut_weights(teacher.read_arrays(), kept))

@@ -12,7 +12,7 @@ from typing import Any
 
 from t2t_keras.documents.html_tokens import INLINE, Token, ends_of, tokens_of
 from t2t_keras.documents.segments import Mark, Part, Piece, Segment, joined, plain_text
-from t2t_keras.documents.source import ANY_SPACE, Source, Writer, language
+from t2t_keras.documents.source import ANY_SPACE, Source, Writer
 
 _TEXT_ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
 
@@ -65,12 +65,12 @@ def tag(token: Token, source: Source) -> Part:
 
 def _language_and_charset(token: Token, source: Source) -> dict[str, str]:
     own, changes = token.attributes, {}
-    if token.opens == "html" and not source.target_lang:
+    if token.opens == "html" and not source.choose_target():
         warnings.warn(f"{source.name} is left with no lang; give --target_lang", stacklevel=1)
     for name in ("lang", "xml:lang"):
-        is_wanted = (token.opens, name) == ("html", "lang") and source.target_lang
+        is_wanted = (token.opens, name) == ("html", "lang") and source.choose_target()
         if (name in own or is_wanted) and not token.keeps_content:
-            changes[name] = source.target_lang or ""
+            changes[name] = source.choose_target() or ""
     if token.opens == "meta" and (own.get("charset") or "utf-8").lower() != "utf-8":
         changes["charset"] = "utf-8"
     if token.opens == "meta" and (own.get("http-equiv") or "").lower() == "content-type":
@@ -88,7 +88,7 @@ def _pieces(tokens: list[Token], source: Source) -> Iterator[tuple[Token, Piece]
     while at < len(tokens):
         token, end = tokens[at], at + 1
         own = token.attributes.get("lang")
-        is_foreign = page and own and language(own) != language(page)
+        is_foreign = page and own and _base_language(own) != _base_language(page)
         if token.text is not None:
             yield token, token.text
         elif token.keeps_content or is_foreign:
@@ -124,3 +124,8 @@ def _run(run: list[tuple[Token, Piece]], source: Source) -> Part:
 def _parts(segment: Segment) -> Iterator[Part]:
     for piece in segment.translated:
         yield html.escape(piece, quote=False) if isinstance(piece, str) else piece.content
+
+
+def _base_language(tag: str) -> str:
+    """Returns the language of a language tag, without its script and region."""
+    return tag.lower().replace("_", "-").partition("-")[0]

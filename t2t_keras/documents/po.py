@@ -25,12 +25,16 @@ def read(source: Source) -> Writer:
     header = catalogue.parseheader()
     is_template = len(empty) == sum(bool(x.source) for x in catalogue.unit_iter())
     # Django's template says English.
-    if is_template and source.is_for_another(header.get("Language")):
+    declared = header.get("Language")
+    is_unset = (
+        declared == "en" and not source.target_lang and source.model_lang() not in (None, "en")
+    )
+    if is_template and (is_unset or source.is_for_another(declared)):
         header = {}
-    source.check_is_for_target(header.get("Language"))
+    language = source.choose_target(header.get("Language"))
     changes = {"Content_Type": "text/plain; charset=UTF-8"}
-    if source.target_lang and not header.get("Language"):
-        changes["Language"] = source.target_lang.replace("-", "_")
+    if language and not header.get("Language"):
+        changes["Language"] = language.replace("-", "_")
     if not (forms := _PLURAL_FORMS.search(header.get("Plural-Forms", ""))):
         known = get_language(changes.get("Language") or header.get("Language") or "")
         if known:

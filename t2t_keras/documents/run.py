@@ -1,5 +1,6 @@
 """Implements `translate_document`, and the same steps for a document that is in memory."""
 
+import functools
 import importlib
 import os
 import warnings
@@ -16,7 +17,7 @@ from t2t_keras.documents.source import Source, Writer
 from t2t_keras.errors import UserError, extra_needed
 from t2t_keras.files.outputs import check_outputs, open_outputs
 from t2t_keras.text.inputs import MAX_LINE_BYTES
-from t2t_keras.text.languages import standard_tag
+from t2t_keras.text.languages import declared_tag, same_language, standard_tag
 from t2t_keras.translation.api import Translator
 from t2t_keras.translation.results import Reviewed
 from t2t_keras.translation.review_log import Doubt
@@ -51,12 +52,12 @@ def translate_document(
             its suffix says.
         output: The file to write, in UTF-8. It appears complete or not at all.
         target_lang: The target language, such as `de` or `pt-BR`. It sets the file's declared
-            language and its plural forms.
+            language and its plural forms. The default is the file's, or else the model's.
         encoding: The document's encoding. PO and XLIFF declare their own.
         options: The options of `Translator.translate`, such as `glossary` and `memory`.
     """
     check_outputs({"document": os.fspath(document)}, {"output": os.fspath(output)})
-    read = Document.from_file(os.fspath(document), encoding, target_lang)
+    read = Document.from_file(os.fspath(document), encoding, target_lang, lambda: translator)
     with (
         open_outputs(os.fspath(output)) as (file,),
         counter(len(read.segments), "segments") as show,
@@ -69,7 +70,15 @@ def translate_document(
 class Document:
     """Parses a document into segments, translates them, and writes the document back."""
 
-    def __init__(self, name: str, content: bytes, encoding: str, target_lang: str | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        content: bytes,
+        encoding: str,
+        target_lang: str | None,
+        load: Callable[[], Translator] | None = None,
+    ) -> None:
+        """Parses `content`. `load` gives the translator, if only that can tell the language."""
         suffix = PurePath(name).suffix.lower()
         if suffix not in FORMATS:
             raise UserError(
@@ -77,9 +86,15 @@ class Document:
             )
         with extra_needed("documents", name):
             reader = importlib.import_module(f"{__package__}.{FORMATS[suffix]}")
-        self._target_lang = None if target_lang is None else standard_tag(target_lang)
-        source = Source(name, content, encoding, self._target_lang)
+        asked = None if target_lang is None else standard_tag(target_lang)
+        source = Source(
+            name, content, encoding, asked, functools.cache(lambda: load and _usual_target(load()))
+        )
         self._writer: Writer = reader.read(source)
+        declared = sorted(source.declared)
+        if not asked and any(not same_language(declared[0], [each]) for each in declared):
+            raise UserError(f"{name} is for {', '.join(declared)}; keep one language in each file")
+        self._target_lang = asked or next(iter(declared), None)
         self.segments = [each for each in source.segments if each.has_words]
         for each in self.segments:
             if len(each.text.encode()) > MAX_LINE_BYTES:
@@ -88,12 +103,14 @@ class Document:
             warnings.warn(f"{name} has no text that is still to be translated", stacklevel=1)
 
     @classmethod
-    def from_file(cls, path: str, encoding: str, target_lang: str | None) -> "Document":
+    def from_file(
+        cls, path: str, encoding: str, target_lang: str | None, load: Callable[[], Translator]
+    ) -> "Document":
         with open_binary(path) as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UserError(f"{path} is over the limit of {MAX_BYTES:,} bytes; split it")
-        return cls(path, content, encoding, target_lang)
+        return cls(path, content, encoding, target_lang, load)
 
     def translate(
         self, translator: Translator, show: Callable[[int], None], **options: Any
@@ -102,7 +119,7 @@ class Document:
         if "format" in options:
             raise UserError("a document's suffix gives its format; leave out format")
         options |= {
-            "glossary": read_glossary(options.get("glossary")),
+            "glossary": read_glossary(options.get("glossary"), self._target_lang),
             "memory": read_memory(options.get("memory"), self._target_lang),
             "target_lang": self._target_lang,
         }
@@ -123,6 +140,15 @@ class Document:
 
     def written(self) -> bytes:
         return self._writer().encode()
+
+
+def _usual_target(translator: Translator) -> str | None:
+    """Returns the code of the language that `translator` writes unasked, if it knows one."""
+    try:
+        name = translator.languages.resolve().target
+    except UserError:
+        return None
+    return (name and declared_tag(name)) or None
 
 
 def _accept(segment: Segment, reviewed: Reviewed) -> list[Doubt]:

@@ -51,8 +51,7 @@ def _set_language(root: Any, source: Source) -> None:
     is_first = root.get("version", "1").startswith("1")
     name = "target-language" if is_first else "trgLang"
     for holder in root.iterfind("{*}file") if is_first else [root]:
-        source.check_is_for_target(holder.get(name))
-        if tag := holder.get(name) or source.target_lang:
+        if tag := source.choose_target(holder.get(name)):
             holder.set(name, tag)
         else:
             warnings.warn(f"{source.name} is left without {name}; give --target_lang", stacklevel=1)

@@ -31,6 +31,8 @@ def labels_of(
     """Returns each token's label. A byte token shows its character and its place, as in `½ 1/2`."""
     side = getattr(tokenizer, side_name)
     pieces = [None if token == tokenizer.end_id else side.piece_of_id.get(token) for token in ids]
+    languages = (*tokenizer.languages.sources, *tokenizer.languages.targets)
+    tags = {each.ids[-1]: f">>{each.name}<<" for each in languages if each.ids}
     labels: list[str] = []
     for in_bytes, run in itertools.groupby(pieces, lambda n: n and side.processor.is_byte(n)):
         texts = [END if piece is None else side.processor.id_to_piece(piece) for piece in run]
@@ -38,6 +40,7 @@ def labels_of(
             labels += _spelt(bytes(int(text[1:-1], 16) for text in texts))
         else:
             labels += [text.replace(WORD_MARK, " ") for text in texts]
+    labels = [tags.get(token, label) for token, label in zip(ids, labels, strict=True)]
     return [visible(label).strip(" ") or "␣" * len(label) for label in labels]
 
 

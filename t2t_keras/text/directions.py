@@ -7,14 +7,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from t2t_keras.errors import UserError
+from t2t_keras.errors import NoSuchLanguageError, UserError
 from t2t_keras.text.languages import best_match, code_of, standard_tag
-from t2t_keras.text.patterns import compiled
+from t2t_keras.text.patterns import compiled, contains
 
 # A text may begin with its target language, as in >>de<<, or with both, as in >>en:de<<.
+# MADLAD's spelling, <2de>, works too.
 LANGUAGE_TAG = ">>[^ <>]+<<"
-TAG_AT_START = r"^\s*>>(?:([^ <>:]+):)?([^ <>]+)<< ?"
-UNKNOWN_TAG = ">>?<<"  # A model that reads language tags refuses this text, and others copy it.
+TAG_AT_START = r"^\s*(?:>>|<2)(?:([A-Za-z][\w-]*):)?([A-Za-z][\w-]*)(?:<<|>) ?"
+NOT_BLANK = r"[^ \t\n\r]"
+UNKNOWN_TAG = ">>?<<"  # An export before format 4 refuses this text if it has language tags.
 
 
 class Direction(NamedTuple):
@@ -25,6 +27,11 @@ class Direction(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source}→{self.target}"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Returns the keyword arguments that ask a translator for this direction."""
+        return {"source_lang": self.source or None, "target_lang": self.target or None}
 
     @property
     def tag(self) -> str:
@@ -72,7 +79,7 @@ class Languages:
     def reads_tags(self) -> bool:
         """Returns whether a language tag at the start of a text selects the direction."""
         has_ids = any(each.ids for each in (*self.sources, *self.targets))
-        return has_ids or max(len(self.sources), len(self.targets)) > 1
+        return bool(self.targets and (has_ids or self.sources[1:] or self.targets[1:]))
 
     @cached_property
     def needs_choice(self) -> bool:
@@ -109,7 +116,9 @@ class Languages:
         target = _matched(target_lang, self.targets, "into")
         if source and target and not self.has(source, target):
             listed = ", ".join(map(str, self.directions))
-            raise UserError(f"the model does not translate {source}→{target}; it has {listed}")
+            raise NoSuchLanguageError(
+                f"the model does not translate {source}→{target}; it has {listed}"
+            )
         return Direction(source, target)
 
     def resolve(self, source_lang: str | None = None, target_lang: str | None = None) -> Direction:
@@ -121,7 +130,10 @@ class Languages:
         if self.targets and not target:
             choices = [x for x in self.target_names if not source or self.has(source, x)]
             if not (target := _implied(choices, self.default.target)):
-                raise UserError(f"the model translates into {_listed(choices)}; give --target_lang")
+                raise UserError(
+                    f"the model translates into {_listed(choices)}; give --target_lang, or begin "
+                    f"each text with a tag such as {Direction('', choices[0]).tag}"
+                )
         if self.sources and not source:
             choices = [x for x in self.source_names if self.has(x, target)]
             source = _implied(choices, self.default.source)
@@ -131,19 +143,26 @@ class Languages:
 
     def split_tag(self, text: str) -> tuple[Direction, str]:
         """Returns the names in the text's language tag, if it has one, and the rest of the text."""
-        found = compiled(TAG_AT_START).match(text) if self.reads_tags else None
-        if found is None:
+        (source, target), rest = (
+            split_language_tag(text) if self.reads_tags else (UNSPECIFIED, text)
+        )
+        if not target:
             return UNSPECIFIED, text
-        source, target = found[1] or "", found[2]
         if target not in self.target_names or (source and source not in self.source_names):
             guess = best_match(target, list(self.target_names))
             tags = " ".join(Direction("", x).tag for x in ([guess] if guess else self.target_names))
-            raise UserError(f"{text[:60]!r}: the model has no such language tag; it has {tags}")
-        return Direction(source, target), text[found.end() :]
+            raise NoSuchLanguageError(
+                f"{text[:60]!r}: the model has no such language tag; it has {tags}"
+            )
+        return Direction(source, target), rest
 
     def direction_of(self, text: str, asked: Direction) -> tuple[Direction, str]:
         """Returns the text's direction and the text without its tag, which overrides `asked`."""
         own, rest = self.split_tag(text)
+        if self.needs_choice and not contains(
+            text, NOT_BLANK
+        ):  # A blank line among tagged ones needs no tag.
+            return self.examples[0], text
         return self.resolve(own.source or asked.source, own.target or asked.target), rest
 
     def ids_of(self, direction: Direction) -> tuple[int, ...]:
@@ -200,12 +219,20 @@ class Languages:
         return frozenset(self.directions)
 
 
+def split_language_tag(text: str) -> tuple[Direction, str]:
+    """Returns the names in the language tag that begins `text`, if any, and the rest of it."""
+    found = compiled(TAG_AT_START).match(text) if ">" in text else None
+    return (
+        (Direction(found[1] or "", found[2]), text[found.end() :]) if found else (UNSPECIFIED, text)
+    )
+
+
 def _matched(wanted: str | None, side: Sequence[Language], preposition: str) -> str:
     if not (wanted and side):
         return ""
     names = [each.name for each in side]
     if (found := best_match(wanted, names)) is None:
-        raise UserError(
+        raise NoSuchLanguageError(
             f"the model does not translate {preposition} {wanted:.40}; choose from {_listed(names)}"
         )
     return found

@@ -82,6 +82,11 @@ def common_spellings(name: str) -> set[str]:
     return {name, tag, *_ALIASES, "tl", *(base + end for base in bases for end in ends)}
 
 
+def likely_script(name: str) -> str | None:
+    """Returns the ISO 15924 code of a language's script, or None if `name` is no language's."""
+    return _written_form(tag)[1] if name and (tag := declared_tag(name)) else None
+
+
 def is_turkic(name: str) -> bool:
     """Returns whether a language has a dotted and a dotless i in both cases, as Turkish does."""
     return bool(_TURKIC.match(name))

@@ -5,9 +5,11 @@ from typing import Any
 from t2t_keras.config import Config, TrainingConfig
 from t2t_keras.console import log
 from t2t_keras.data.store import Store
+from t2t_keras.text.directions import Languages
 from t2t_keras.training.cluster import Cluster
 from t2t_keras.training.fine_tuning import has_smaller_decoder
 from t2t_keras.training.new_language import knows_all
+from t2t_keras.training.preparation.languages import length_ratio
 from t2t_keras.training.preparation.stored import Inputs
 
 _ORIGINAL_SHARE = 0.4
@@ -82,13 +84,13 @@ def _safe_precision(best: str, config: Config, inputs: Inputs) -> str:
     return "float32" if best == "float16" and may_overflow else best
 
 
-def with_length_ratio(config: Config, store: Store) -> Config:
-    """Sets `decoding.length_ratio` to the corpus's target tokens for each source token."""
+def with_length_ratio(config: Config, store: Store, languages: Languages) -> Config:
+    """Sets `decoding.length_ratio` to the corpus's ratio, or to the largest direction's."""
     if config.model.is_language_model or config.decoding.length_ratio:
         return config
-    source, target = store.lengths.sum(axis=0, dtype=float)
-    ratio = min(100, max(0.01, round(target / source, 2)))
-    decoding = config.decoding.model_copy(update={"length_ratio": float(ratio)})
+    overall = length_ratio(*store.lengths.sum(axis=0, dtype=float))
+    ratio = max((each for _, each in languages.length_ratios), default=overall)
+    decoding = config.decoding.model_copy(update={"length_ratio": ratio})
     return config.model_copy(update={"decoding": decoding})
 
 

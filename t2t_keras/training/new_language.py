@@ -5,12 +5,14 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from t2t_keras.data.corpus import Pair, Pairs
+from t2t_keras.data.corpus import Pair, Pairs, direction_of
 from t2t_keras.data.monolingual import read_text
 from t2t_keras.data.validation_split import sample_pairs
+from t2t_keras.errors import NoSuchLanguageError
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.runtimes.loading import load, load_generator
 from t2t_keras.text import words
+from t2t_keras.text.directions import UNSPECIFIED, Direction
 
 _SENTENCES = 64
 # t5-small shares about 0.65 of its words with German references, and at most 0.06 with others.
@@ -39,18 +41,21 @@ class Probe:
     def __init__(self, origin: ModelDirectory) -> None:
         self._translator = load(origin.path, precision="float32")
 
-    def translate(self, sources: Sequence[str]) -> list[str]:
-        """Translates the first few `sources` greedily."""
-        found = self._translator.review(sources[:_SENTENCES], beam_size=1)
+    def translate(self, sources: Sequence[str], asked: Direction = UNSPECIFIED) -> list[str]:
+        """Translates the first few `sources` greedily, or gives blanks for an unknown language."""
+        try:
+            found = self._translator.review(sources[:_SENTENCES], beam_size=1, **asked.options)
+        except NoSuchLanguageError:
+            return [""] * len(sources[:_SENTENCES])
         return [each.translation for each in found]
 
     def unknown_samples(self, corpora: Iterable[Pairs]) -> list[list[Pair]]:
         """Returns a sample of each corpus whose targets are unlike the model's translations."""
-        samples = (sample_pairs(each, _SENTENCES, seed=0)[0] for each in corpora)
+        samples = ((sample_pairs(x, _SENTENCES, seed=0)[0], direction_of(x)) for x in corpora)
         return [
             pairs
-            for pairs in samples
-            if word_overlap(pairs, self.translate([x for x, _ in pairs])) < _LEAST_OVERLAP
+            for pairs, asked in samples
+            if word_overlap(pairs, self.translate([x for x, _ in pairs], asked)) < _LEAST_OVERLAP
         ]
 
 

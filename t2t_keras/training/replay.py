@@ -1,25 +1,27 @@
 """Limits forgetting in fine-tuning by replaying the original model's general translations."""
 
+import contextlib
 import dataclasses
+import functools
 import itertools
 import math
-import warnings
-from collections.abc import Callable
 from typing import Any
 
 from t2t_keras.config import Config
 from t2t_keras.console import log
-from t2t_keras.data.corpus import Pair, read_pairs
-from t2t_keras.errors import UserError
+from t2t_keras.data.corpus import DirectedCorpus, Pair, direction_of, read_pairs
+from t2t_keras.errors import NoSuchLanguageError, UserError
 from t2t_keras.files import storage
 from t2t_keras.files.formats import REHEARSAL
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.runtimes.loading import load
+from t2t_keras.text.directions import UNSPECIFIED, Direction
 from t2t_keras.training import resume_checks
 from t2t_keras.training.new_language import Probe, shares_common_words
-from t2t_keras.training.preparation.pairs import read_valid_pairs, validation_pairs
 from t2t_keras.training.preparation.stored import Inputs
+from t2t_keras.training.preparation.valid_pairs import read_valid_pairs, validation_pairs
 from t2t_keras.training.teacher import FEWEST_PAIRS, TeacherTranslation, checked_text, sentences_in
+from t2t_keras.translation.api import Translator
 from t2t_keras.translation.evaluation import score
 
 _SHARE = 0.5  # Characters of general text for each source character of the user's corpora.
@@ -43,15 +45,19 @@ class Replay:
         self._text = None if text is None else checked_text(text)
         self._valid = [] if valid is None else validation_pairs(valid)
         self._held_out: list[str] = []
+        self._direction = UNSPECIFIED
 
     def mix_into(self, inputs: Inputs, directory: ModelDirectory) -> Inputs:
         """Returns `inputs` plus a corpus of the original model's translations of the text."""
+        self._direction = self._replayed_direction(inputs)
         if self._text is None:
             return inputs
         if storage.is_remote(directory.path):
             raise UserError(f"{directory.path} is not on this machine, as --general_text needs")
         texts = sentences_in(self._text, self._origin.read_tokenizer())
-        if not directory.has(REHEARSAL) and self._would_mix_languages(inputs, texts):
+        if not (directory.has(REHEARSAL) or self._direction.target) and self._would_mix_languages(
+            inputs, texts
+        ):
             log.warning(
                 f"--general_text is not replayed: {self._origin.path} translates it into another "
                 "language than your targets', and the model would learn to mix the two"
@@ -60,7 +66,7 @@ class Replay:
         if not directory.has(REHEARSAL) and resume_checks.stored_run_config(directory):
             raise UserError(f"{directory.path} began without --general_text; leave it out")
         translated = TeacherTranslation.of(
-            self._origin, self._text, ModelDirectory(directory / REHEARSAL)
+            self._origin, self._text, ModelDirectory(directory / REHEARSAL), self._direction
         )
         self._held_out = texts[: min(_HELD_OUT, len(texts) // 10)]
         if not translated.progress.is_finished:
@@ -71,9 +77,25 @@ class Replay:
             count = sum(size <= wanted for size in itertools.accumulate(map(len, texts)))
             seconds = 60 * _TEACHER_TIME_SHARE * (self._config.training.minutes or math.inf)
             translated.run(
-                texts[: max(count, 2 * FEWEST_PAIRS)], load(self._origin.path).review, seconds
+                texts[: max(count, 2 * FEWEST_PAIRS)],
+                functools.partial(load(self._origin.path).review, **self._direction.options),
+                seconds,
             )
-        return dataclasses.replace(inputs, train=[*inputs.train, translated.corpus])
+        replayed = DirectedCorpus(translated.corpus, self._direction)
+        return dataclasses.replace(inputs, train=[*inputs.train, replayed])
+
+    def _replayed_direction(self, inputs: Inputs) -> Direction:
+        """Returns the first corpus's direction if the original has it, and else its default one.
+
+        The result is unspecified unless both the corpus and the original name their languages.
+        """
+        known, first = self._origin.read_tokenizer().languages, direction_of(inputs.train[0])
+        if not (known.targets and first.target):
+            return UNSPECIFIED
+        try:
+            return known.resolve(*first)
+        except NoSuchLanguageError:
+            return known.examples[0]
 
     def _would_mix_languages(self, inputs: Inputs, texts: list[str]) -> bool:
         """Returns whether a corpus has a new target language that nothing in its sources selects.
@@ -89,24 +111,28 @@ class Replay:
 
     def report(self, directory: ModelDirectory) -> None:
         """Logs BLEU before and after fine-tuning, on the validation pairs and on general data."""
-        before, after = (_translator(each) for each in (self._origin, directory))
-        sets = {"your validation pairs": read_valid_pairs(directory), "general pairs": self._valid}
-        for name, pairs in sets.items():
-            if pairs:
-                old, new = _bleu(before, pairs), _bleu(after, pairs)
+        models = [load(each.path, precision="float32") for each in (self._origin, directory)]
+        sets: dict[tuple[str, Direction], list[Pair]] = {}
+        for source, target in read_valid_pairs(directory):
+            direction, text = models[1].languages.direction_of(source, UNSPECIFIED)
+            name = "your validation pairs" + f" ({direction})" * models[1].languages.reads_tags
+            sets.setdefault((name, direction), []).append((text, target))
+        sets |= {("general pairs", self._direction): self._valid} if self._valid else {}
+        for (name, direction), pairs in sets.items():
+            with contextlib.suppress(NoSuchLanguageError):  # A new direction has no earlier score.
+                old, new = (_bleu(each, pairs, direction) for each in models)
                 log.info(f"BLEU on {name}: {old:.2f} before, {new:.2f} after ({new - old:+.2f})")
         if self._held_out and not self._valid:
-            alike = _bleu(after, list(zip(self._held_out, before(self._held_out), strict=True)))
+            before = models[0].translate(self._held_out, **self._direction.options)
+            pairs = list(zip(self._held_out, before, strict=True))
+            alike = _bleu(models[1], pairs, self._direction)
             log.info(
                 f"On general text it agrees with the original at {alike:.2f} BLEU, where 100 is "
                 "identical. To measure quality, give --general_source and --general_target"
             )
 
 
-def _translator(directory: ModelDirectory) -> Callable[[list[str]], list[str]]:
-    return load(directory.path, precision="float32").translate
-
-
-def _bleu(translate: Callable[[list[str]], list[str]], pairs: list[Pair]) -> float:
-    with warnings.catch_warnings(action="ignore"):  # A cut translation shows in the score.
-        return score(translate([x for x, _ in pairs]), [x for _, x in pairs]).bleu
+def _bleu(translator: Translator, pairs: list[Pair], direction: Direction) -> float:
+    sources, references = zip(*pairs, strict=True)
+    translations = translator.translate(sources, **direction.options)
+    return score(translations, references, direction.target).bleu

@@ -82,7 +82,10 @@ class Reporter:
             sums.clear()
 
     def validated(self, step: int, result: ValidationResult) -> None:
-        scores = "  ".join(_WORDING[name].format(value) for name, value in result.scores.items())
+        scores = "  ".join(
+            _WORDING.get(name, f"{name.removeprefix('bleu/')} {{:.2f}}").format(value)
+            for name, value in result.scores.items()
+        )
         log.info(f"step {step:,}  validation loss {result.loss:.3f}  {scores}")
         with self._summaries(self._logs, step):
             for name, value in {"loss": result.loss, **result.scores}.items():

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.console import log
-from t2t_keras.data.corpus import Pair
+from t2t_keras.data.corpus import Pair, Pairs
 from t2t_keras.data.readers.archives import buffer_pipes
 from t2t_keras.errors import UserError
 from t2t_keras.files.formats import WEIGHTS
@@ -34,7 +34,7 @@ from t2t_keras.training.structured_pruning import has_narrower_decoder
 def train(
     config: str | os.PathLike[str] | Config,
     model_dir: str | os.PathLike[str],
-    data: Corpus | Iterable[Corpus] | Iterable[Pair] | Iterable[str] | None = None,
+    data: Pairs | Iterable[Corpus] | Iterable[Pair] | Iterable[str] | None = None,
     valid: Corpus | Iterable[Corpus] | Iterable[Pair] | Iterable[str] | None = None,
     *,
     steps: int | None = None,
@@ -116,7 +116,9 @@ def _run(directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Clu
 
     store, plan, valid = stored.open_prepared(directory, config, inputs)
     with store:
-        config = auto_settings.with_length_ratio(config, store)
+        config = auto_settings.with_length_ratio(
+            config, store, directory.read_tokenizer().languages
+        )
         while True:
             try:
                 return _train(directory, config, inputs, cluster, (store, plan, valid))

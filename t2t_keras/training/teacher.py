@@ -26,6 +26,7 @@ from t2t_keras.files import storage
 from t2t_keras.files.formats import model_digest
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.text import sentences
+from t2t_keras.text.directions import Direction
 from t2t_keras.text.inputs import check_texts
 from t2t_keras.text.masking.alphabet import Alphabet
 from t2t_keras.text.patterns import contains
@@ -69,9 +70,14 @@ class TeacherTranslation:
 
     @classmethod
     def of(
-        cls, teacher: ModelDirectory, text: Text, folder: ModelDirectory
+        cls, teacher: ModelDirectory, text: Text, folder: ModelDirectory, direction: Direction
     ) -> "TeacherTranslation":
-        return cls(folder, f"{model_digest(teacher.path)} {fingerprint(text)}")
+        languages = teacher.read_tokenizer().languages
+        is_usual = not any(direction) or (
+            not languages.needs_choice and direction == languages.resolve()
+        )
+        chosen = "" if is_usual else f" {direction}"
+        return cls(folder, f"{model_digest(teacher.path)} {fingerprint(text)}{chosen}")
 
     @property
     def corpus(self) -> Corpus:

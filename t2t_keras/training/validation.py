@@ -1,6 +1,7 @@
 """Scores weights on the validation data, with a float32 copy of the model on one device."""
 
 import math
+import statistics
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -15,6 +16,7 @@ from t2t_keras.generation.api import Generator
 from t2t_keras.generation.decoding import Functions
 from t2t_keras.models.directory import Trained, build_model
 from t2t_keras.models.weights import assign, named_weights
+from t2t_keras.text.directions import UNSPECIFIED, Direction
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.training.loss import label_smoothed_cross_entropy
 from t2t_keras.translation.api import Translator
@@ -28,7 +30,7 @@ _SAMPLES = 5
 
 class ValidationResult(NamedTuple):
     loss: float  # The cross-entropy per token, without label smoothing.
-    scores: dict[str, float]  # `bleu`, or `bits_per_byte`.
+    scores: dict[str, float]  # `bleu`, which is the mean of any `bleu/en→de`, or `bits_per_byte`.
     samples: list[tuple[str, str, str]]  # Source, translation and reference.
 
 
@@ -59,6 +61,10 @@ def _text_validator(config: Config, tokenizer: Tokenizer, text: str) -> Validato
 class _PairValidator:
     def __init__(self, config: Config, tokenizer: Tokenizer, pairs: Sequence[Pair]) -> None:
         self._sources, self._references = zip(*pairs, strict=True)
+        self._rows: dict[Direction, list[int]] = {}
+        for row, source in enumerate(self._sources):
+            direction = tokenizer.languages.direction_of(source, UNSPECIFIED)[0]
+            self._rows.setdefault(direction, []).append(row)
         model = build_model(config, tokenizer)
         self._variables = named_weights(model)
         trained = Trained(config, tokenizer, model)
@@ -81,7 +87,16 @@ class _PairValidator:
         loss = sum(float(self._loss(shard)) for shard in self._shards) / max(1, tokens)
         translations = [each.translation for each in self._translator.review(self._sources)]
         samples = list(zip(self._sources, translations, self._references, strict=True))[:_SAMPLES]
-        return ValidationResult(loss, {"bleu": score(translations, self._references).bleu}, samples)
+        bleus = {
+            f"bleu/{direction}": score(
+                [translations[n] for n in rows],
+                [self._references[n] for n in rows],
+                direction.target,
+            ).bleu
+            for direction, rows in self._rows.items()
+        }
+        scores = {"bleu": statistics.fmean(bleus.values()), **(bleus if len(bleus) > 1 else {})}
+        return ValidationResult(loss, scores, samples)
 
 
 def _lengths(pair: tuple[Sequence[int], Sequence[int]]) -> tuple[int, int]:

@@ -10,10 +10,19 @@ import regex
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
-from t2t_keras.data.corpus import Pairs, read_pairs
+from t2t_keras.data.corpus import Pairs, direction_of, read_pairs
 from t2t_keras.errors import UserError
 from t2t_keras.text.inputs import check_texts
+from t2t_keras.text.languages import likely_script
 from t2t_keras.translation.api import Translator
+
+# sacreBLEU's tokenizer for each script that has no spaces between words. Its own for Japanese needs
+# MeCab, so characters are compared there too.
+_TOKENIZERS = {
+    **dict.fromkeys(("Hans", "Hant"), "zh"),
+    **dict.fromkeys(("Jpan", "Thai", "Laoo", "Khmr", "Mymr", "Tibt"), "char"),
+}
+_UNSPACED_LETTER = r"[\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +60,9 @@ def evaluate(translator: Translator | Sequence[str], data: Pairs, **options: Any
 
     `options` go to `translate`. In place of a translator, give any system's line for each pair.
     """
-    return score(*_lines([translator], data, options))
+    options = _with_languages(data, options)
+    hypotheses, references = _lines([translator], data, options)
+    return score(hypotheses, references, options["target_lang"])
 
 
 def compare(
@@ -61,20 +72,24 @@ def compare(
     **options: Any,
 ) -> Comparison:
     """Tests whether two systems' BLEU differs significantly. Give each system as for `evaluate`."""
+    options = _with_languages(data, options)
     own, other, references = _lines([translator, baseline], data, options)
-    scores, baseline_scores = score(own, references), score(other, references)
+    scores, baseline_scores = (score(x, references, options["target_lang"]) for x in (own, other))
+    metrics = {"BLEU": _bleu(references, options["target_lang"])}
     systems = [("baseline", _to_nfc(other)), ("model", _to_nfc(own))]
-    test = PairedTest(systems, {"BLEU": _bleu(references)}, [_to_nfc(references)], test_type="bs")
+    test = PairedTest(systems, metrics, [_to_nfc(references)], test_type="bs")
     before, after = test()[1]["BLEU"]
     # sacreBLEU counts resamples that are strictly further apart, and so calls a tie significant.
     p_value = 1.0 if scores.bleu == baseline_scores.bleu else float(after.p_value)
     return Comparison(scores, float(after.ci), baseline_scores, float(before.ci), p_value)
 
 
-def score(hypotheses: Sequence[str], references: Sequence[str]) -> Scores:
+def score(
+    hypotheses: Sequence[str], references: Sequence[str], target_lang: str | None = None
+) -> Scores:
     """Returns the corpus BLEU and chrF of `hypotheses`, which have one reference each."""
     hypotheses, references = _to_nfc(hypotheses), _to_nfc(references)
-    bleu, chrf = _bleu(references), CHRF()
+    bleu, chrf = _bleu(references, target_lang), CHRF()
     return Scores(
         bleu=bleu.corpus_score(hypotheses, [references]).score,
         chrf=chrf.corpus_score(hypotheses, [references]).score,
@@ -116,17 +131,22 @@ def _to_nfc(texts: Sequence[str]) -> list[str]:
     return [unicodedata.normalize("NFC", text) for text in texts]
 
 
-def _bleu(references: Sequence[str]) -> BLEU:
-    return BLEU(tokenize=_tokenizer_for(references), force=True)
-
-
-def _tokenizer_for(references: Sequence[str]) -> str:
-    """Chooses sacreBLEU's tokenizer by the script of the references.
+def _bleu(references: Sequence[str], target_lang: str | None) -> BLEU:
+    """Returns BLEU with the tokenizer for the language's script, or else for the references'.
 
     The default, 13a, splits at spaces, which Chinese, Japanese and Thai do not write.
     """
+    if script := likely_script(target_lang or ""):
+        return BLEU(tokenize=_TOKENIZERS.get(script, "13a"), force=True)
     text = "".join(references)
     letters = len(regex.findall(r"\p{L}", text))
-    if len(regex.findall(r"[\p{Hiragana}\p{Katakana}\p{Thai}]", text)) > letters / 5:
-        return "char"
-    return "zh" if len(regex.findall(r"\p{Han}", text)) > letters / 3 else "13a"
+    if len(regex.findall(_UNSPACED_LETTER, text)) > letters / 5:
+        return BLEU(tokenize="char", force=True)
+    is_chinese = len(regex.findall(r"\p{Han}", text)) > letters / 3
+    return BLEU(tokenize="zh" if is_chinese else "13a", force=True)
+
+
+def _with_languages(data: Pairs, options: dict[str, Any]) -> dict[str, Any]:
+    """Returns `options` with the corpus's languages in place of any that they lack."""
+    own = zip(("source_lang", "target_lang"), direction_of(data), strict=True)
+    return options | {name: options.get(name) or code or None for name, code in own}

@@ -16,9 +16,11 @@ from benchmarks import runtimes
 from benchmarks.lite import converted, points
 from t2t_keras import UserError
 from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.text.direction_table import DirectionTable
+from t2t_keras.text.directions import UNSPECIFIED
+from t2t_keras.text.lite.directions import choose_direction
 from t2t_keras.translation.engines.tflite_text import REVIEW_FLAGS, Status
 from t2t_keras.translation.pipeline.lite import sentence_translator
-from t2t_keras.translation.pipeline.lite.stages import Pipeline
 from t2t_keras.translation.pipeline.lite.status import flags
 from t2t_keras.translation.pipeline.rules import lite as lite_rules
 from t2t_keras.translation.pipeline.rules import table
@@ -239,11 +241,12 @@ def test_a_language_tag_takes_the_place_of_the_prefix(tmp_path):
     peers.marian(tmp_path / "theirs")
     t2t_keras.import_model(tmp_path / "theirs", tmp_path / "ours", source_prefix=">>deu<<")
     trained = ModelDirectory(tmp_path / "ours").load()
-    split_language_tag = Pipeline(trained, search=None).split_language_tag
-    run = converted(
-        lambda text: dict(zip(("prefix", "rest"), split_language_tag(text), strict=False))
-    )
-    for text in ("A dog", " >>fra<< A dog", ">>deu<<", "A >>fra<<", ""):
-        tag, rest = trained.tokenizer.split_language_tag(text)
-        prefix = trained.tokenizer.source_ids([], tag)[:-1]
-        assert run(points(text)) == {"prefix": prefix, "rest": points(rest)}
+    table = DirectionTable.of(trained.tokenizer, None)
+    run = converted(lambda x: dict(zip(("row", "rest"), choose_direction(table, x), strict=False)))
+    for text in ("A dog", " >>fra<< A dog", ">>deu<<", "A >>fra<<", "<2fra> A", ""):
+        direction, rest = trained.tokenizer.languages.direction_of(text, UNSPECIFIED)
+        found = run(points(text))
+        assert table.prefix_ids[found["row"], :-1].tolist() == trained.tokenizer.prefix_for(
+            direction
+        )
+        assert found["rest"] == points(rest)

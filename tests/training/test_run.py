@@ -18,7 +18,7 @@ from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.models.weights import values_of
 from t2t_keras.training import resume_checks
 from t2t_keras.training.cluster import Cluster
-from t2t_keras.training.preparation.pairs import read_valid_pairs
+from t2t_keras.training.preparation.valid_pairs import read_valid_pairs
 from t2t_keras.training.step import StepOutOfMemoryError, TrainStep
 from t2t_keras.training.validation import ValidationResult
 from tests.support import PAIRS, SMALL, same_weights, stored_weights, write_pairs

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from t2t_keras.config import Corpus
 from t2t_keras.data.readers.archives import open_binary
 from t2t_keras.data.readers.columns import column_index, find_column
-from t2t_keras.data.readers.direction import columns_into, wrong_language
+from t2t_keras.data.readers.direction import columns_for, wrong_language
 from t2t_keras.data.readers.lines import decode_text
 from t2t_keras.errors import UserError, extra_needed, one_line
 from t2t_keras.text.languages import declared_tag, same_language
@@ -127,10 +127,10 @@ def _sides_of(parts: list[_Part], path: str, corpus: Corpus) -> list[list[int] |
                 f"{path} is for {', '.join(targets):.200}, which cannot be mixed; keep one "
                 "language in each file, or choose a memory's or a glossary's with --target_lang"
             )
-        return [[0, 1]] * len(parts)
+        return [columns_for(path, corpus, [x.source, x.target], [0, 1]) for x in parts]
     found = same_language(corpus.target_lang, targets)
     sides = [
-        columns_into(corpus.target_lang, [part.source, part.target], [0, 1])
+        columns_for(path, corpus, [part.source, part.target], [0, 1])
         if part.target in found or not (found and part.target)
         else None
         for part in parts

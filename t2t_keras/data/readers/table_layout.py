@@ -9,7 +9,7 @@ from typing import TypeAlias
 from t2t_keras.config import Corpus
 from t2t_keras.data.readers import headers
 from t2t_keras.data.readers.columns import column_index, find_column
-from t2t_keras.data.readers.direction import columns_into, wrong_language
+from t2t_keras.data.readers.direction import columns_for, wrong_language
 from t2t_keras.errors import UserError
 
 Row: TypeAlias = tuple[int, list[str]]  # The line that it starts on, and its cells.
@@ -55,10 +55,14 @@ def _layout(head: Sequence[Row], path: str, corpus: Corpus) -> tuple[int, list[i
         numbers = _likely_columns(head, width, path, corpus)
     start = _first_pair(head, numbers, path, corpus)
     header = head[start - 1][1][:width] if start else []
-    if corpus.target_lang and not corpus.source_column and len(header) > max(numbers):
+    if (
+        (corpus.source_lang or corpus.target_lang)
+        and not corpus.source_column
+        and len(header) > max(numbers)
+    ):
         names = list(map(headers.language_of, header))
-        if not (numbers := columns_into(corpus.target_lang, names, numbers) or []):
-            raise wrong_language(path, names, corpus.target_lang)
+        if not (numbers := columns_for(path, corpus, names, numbers) or []):
+            raise wrong_language(path, names, str(corpus.target_lang))
     return start, numbers, width
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from t2t_keras.text.direction_table import DirectionTable
-from t2t_keras.text.directions import TAG_AT_START
-from t2t_keras.text.graph.patterns import at, index_in
+from t2t_keras.text.directions import NOT_BLANK, TAG_AT_START
+from t2t_keras.text.graph.patterns import at, contains, index_in
 from t2t_keras.text.graph.row_errors import RowError
 from t2t_keras.text.languages import best_match, code_of, common_spellings
 
@@ -29,11 +29,12 @@ def choose_directions(
         message = f"the model has no such language tag; it has {' '.join(names[1:])}"
         errors.append((tf.equal(index, len(names)), message))
         chosen[n] = tf.where(index > 0, index, chosen[n])
+    has_text = contains(texts, NOT_BLANK)
     if table.reads_tags:
         texts = tf.strings.regex_replace(texts, TAG_AT_START, "")
     rows = table.row(chosen[0] % len(table.sources), chosen[1] % len(table.targets))
     message = "give a source_lang and a target_lang that the `languages` signature lists together"
-    return rows, texts, [*errors, (~tf.gather(table.is_valid, rows), message)]
+    return rows, texts, [*errors, (has_text & ~tf.gather(table.is_valid, rows), message)]
 
 
 def _index_of_code(names: list[str], codes: tf.Tensor) -> tf.Tensor:

@@ -4,9 +4,9 @@ import numpy as np
 import tensorflow as tf
 
 from t2t_keras.text.direction_table import DirectionTable
-from t2t_keras.text.directions import TAG_AT_START
-from t2t_keras.text.lite.patterns import matches, rewrite
-from t2t_keras.text.lite.vectors import first, joined, lookup
+from t2t_keras.text.directions import NOT_BLANK, TAG_AT_START
+from t2t_keras.text.lite.patterns import is_in, matches, rewrite
+from t2t_keras.text.lite.vectors import first, joined, lookup, some
 
 
 def choose_direction(
@@ -22,7 +22,8 @@ def choose_direction(
     )
     is_known = (source < len(table.sources)) & (target < len(table.targets))
     row = tf.where(is_known, table.row(source, target), 0)
-    return row, text[stop:], is_known & (lookup(table.is_valid, row) > 0)
+    is_valid = (lookup(table.is_valid, row) > 0) | ~some(is_in(text, NOT_BLANK))
+    return row, text[stop:], is_known & is_valid
 
 
 def _index_in(names: list[str], name: tf.Tensor) -> tf.Tensor:

@@ -25,7 +25,7 @@ _OTHER_CASE_SHARE = 0.4
 def add_missing_characters(tokenizer: Tokenizer, pairs: Sequence[Pair]) -> Tokenizer:
     """Adds the characters that each side of `pairs` needs. New ids come after the old ones."""
     sources, targets = (
-        [tokenizer.languages.split_tag(x)[1] for x, _ in pairs],
+        [x for x, _ in pairs],
         [x for _, x in pairs],
     )
     lacking = (
@@ -92,15 +92,18 @@ def _extended(side: SubwordModel, new: dict[str, int]) -> SubwordModel:
 
 
 def extend_embeddings(arrays: Arrays, old: Tokenizer, new: Tokenizer) -> Arrays:
-    """Adds an embedding for each new character, near `<unk>`, which used to stand in its place.
+    """Adds an embedding for each new character or language tag, near that of `<unk>`.
 
-    Each also gets a share of the embedding of the same letter in the other case. That tells Ä from
-    Ö, which a short training run cannot learn.
+    A letter also gets a share of the embedding of the same letter in the other case. That tells Ä
+    from Ö, which a short training run cannot learn.
     """
     sides, unknown = (new.source, new.target), old.target.unknown_id
     chars = {n: x for side in sides for x, n in side.ordinary_ids.items() if n >= old.vocab_size}
     known = old.source.ordinary_ids | old.target.ordinary_ids
-    twins = [known.get(chars[n].swapcase(), unknown) for n in sorted(chars)]
+    twins = [
+        known.get(chars.get(n, "").swapcase(), unknown)
+        for n in range(old.vocab_size, new.vocab_size)
+    ]
 
     def longer(rows: Any) -> Any:
         return np.concatenate(

@@ -6,7 +6,7 @@ from typing import Any
 
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.config.parts import custom_components
-from t2t_keras.data.corpus import corpora_in, is_text
+from t2t_keras.data.corpus import corpora_in, direction_of, is_text
 from t2t_keras.errors import UserError
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.training.preparation.stored import Inputs
@@ -21,7 +21,7 @@ def inputs_of(config: Config, data: Any, valid: Any, tokenizer_from: Any, init_f
             "there is nothing to train on; give --source and --target, or --corpus, or --text"
         )
     if valid is None and (data is None or not config.data.train):
-        valid = config.data.valid  # A recipe's validation goes with its corpora.
+        valid = config.data.valid or None  # A recipe's validation goes with its corpora.
     valid = [] if valid is None else corpora_in(valid)
     for corpus in filter(None, (*train, *valid)):
         _check_kind(config, corpus)
@@ -69,9 +69,11 @@ def inherited(config: Config, origin: ModelDirectory) -> Config:
 
 
 def with_tfds_validation(inputs: Inputs) -> Inputs:
-    """Validates on a TFDS corpus's validation split, unless other data or a split is given."""
+    """Validates on each direction's TFDS validation split, unless other data is given."""
     valid = []
-    for corpus in inputs.valid or inputs.train[:1]:
+    firsts = {direction_of(each): each for each in reversed(inputs.train)}
+    has_several = len(set(filter(any, firsts))) > 1
+    for corpus in inputs.valid or ([*firsts.values()][::-1] if has_several else inputs.train[:1]):
         if isinstance(corpus, Corpus) and corpus.tfds and not (inputs.valid and corpus.split):
             from t2t_keras.data.readers.tfds import validation_of  # It takes seconds to import.
 
@@ -87,8 +89,7 @@ def with_tfds_validation(inputs: Inputs) -> Inputs:
 def with_corpora(config: Config, inputs: Inputs) -> Config:
     """Returns `config` with a record of the corpus files that the run reads."""
     train = tuple(each for each in inputs.train if isinstance(each, Corpus))
-    only = inputs.valid[0] if len(inputs.valid) == 1 else None
-    valid = only if isinstance(only, Corpus) else None
+    valid = tuple(each for each in inputs.valid if isinstance(each, Corpus))
     data = config.data.model_copy(update={"train": train, "valid": valid})
     return config.model_copy(update={"data": data})
 

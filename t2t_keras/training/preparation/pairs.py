@@ -1,26 +1,33 @@
-"""Prepares a translator's validation pairs, vocabulary and tokenised store."""
+"""Prepares a translator's vocabulary, languages, validation pairs and tokenised store."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from t2t_keras.config import Config, Corpus
+from t2t_keras.config import Config
 from t2t_keras.console import log
-from t2t_keras.data.augmentation import PlaceholderAugmenter
-from t2t_keras.data.corpus import Pair, Pairs, corpora_in, name_of, read_pairs
+from t2t_keras.data.augmentation import DICTIONARY_PAIRS, PlaceholderAugmenter
+from t2t_keras.data.corpus import DirectedCorpus, Pair, Pairs, direction_of, name_of, weight_of
 from t2t_keras.data.encoding import EncodedCorpus
+from t2t_keras.data.mixture import Sampled, sample_by_direction, vocabulary_samples
 from t2t_keras.data.report import report
 from t2t_keras.data.store import Store, write_store
-from t2t_keras.data.validation_split import choose_validation_pairs, sample_pairs
 from t2t_keras.data.vocabulary import learn_tokenizer
-from t2t_keras.errors import DamagedFileError, NoPairsError, UserError
-from t2t_keras.files import storage
+from t2t_keras.errors import UserError
 from t2t_keras.files.formats import DATA
 from t2t_keras.models.directory import ModelDirectory
-from t2t_keras.text.sentences import normalize
+from t2t_keras.text.directions import Direction, Languages
 from t2t_keras.text.tokenizer import Tokenizer
+from t2t_keras.training.preparation import languages
 from t2t_keras.training.preparation.characters import add_missing_characters
+from t2t_keras.training.preparation.other_directions import other_directions
+from t2t_keras.training.preparation.valid_pairs import (
+    VALID_FILES,
+    hold_out,
+    validation_pairs,
+    write_valid_pairs,
+)
 
-_VALID = (f"{DATA}/valid.source", f"{DATA}/valid.target")
+_Augmenters = dict[Direction, PlaceholderAugmenter]
 
 
 def prepare_pairs(
@@ -29,80 +36,88 @@ def prepare_pairs(
     train: Sequence[Pairs],
     given_valid: Sequence[Pairs],
     tokenizer: Tokenizer | None,
-    extend_vocabulary: bool = False,
+    origin: ModelDirectory | None = None,
 ) -> None:
     """Writes the config, tokenizer, validation pairs and tokenised store into `directory`.
 
-    With `extend_vocabulary`, the given `tokenizer` gains the characters that it lacks.
+    When the model in `origin` is fine-tuned, its `tokenizer` gains what the corpora need.
     """
-    valid = [pair for each in given_valid for pair in validation_pairs(each)]
-    size, seed = config.tokenizer.sample_pairs, config.training.seed
-    samples, counts = zip(*(sample_pairs(each, size, seed) for each in train), strict=True)
-    if not given_valid:
-        valid = choose_validation_pairs(samples[0], counts[0])
+    valid = [DirectedCorpus(validation_pairs(each), direction_of(each)) for each in given_valid]
+    sampled = _sampled(train, config, tokenizer.languages if tokenizer else Languages())
+    valid = valid or hold_out(sampled)
+    valid_pairs = [pair for each in valid for pair in each]
+    # With several directions, a held-out target is also a side of another direction's pairs.
+    sides = 2 if len(valid) > 1 else 1
+    held_out = [] if given_valid else [text for pair in valid_pairs for text in pair[:sides]]
+    if origin:
+        given, size = {x.corpus.direction for x in sampled}, sum(x.size for x in sampled)
+        more, more_valid = other_directions(origin, given, size, config.training.seed)
+        sampled += [Sampled(each, list(each), len(list(each))) for each in more]
+        valid += more_valid
 
     directory.write_config(config)
-    drawn = _in_proportion(samples, counts, valid, size)
-    augment = PlaceholderAugmenter(drawn, config.training.stand_in_share, seed)
-    tokenizer = tokenizer or _learn(list(map(augment, drawn)), config)
-    tokenizer = add_missing_characters(tokenizer, drawn) if extend_vocabulary else tokenizer
-    del samples, drawn
-    directory.write_tokenizer(tokenizer)
-    for side, name in enumerate(_VALID):
-        storage.write_bytes(directory / name, "".join(f"{pair[side]}\n" for pair in valid).encode())
+    corpora = [each.corpus for each in sampled]
+    tokenizer, augmenters = _vocabulary(sampled, valid_pairs, config, tokenizer, bool(origin))
+    del sampled
+    write_valid_pairs(directory, tokenizer.languages, valid)
 
+    limit = config.model.max_length
     encoded = [
-        EncodedCorpus(each, tokenizer, config.model.max_length, valid, not given_valid, augment)
-        for each in train
+        EncodedCorpus(each, tokenizer, limit, valid_pairs, held_out, augmenters[each.direction])
+        for each in corpora
     ]
-    write_store(directory / DATA, encoded, tokenizer.vocab_size)
+    facts = {"weights": list(map(weight_of, corpora)), "directions": [x.direction for x in corpora]}
+    write_store(directory / DATA, encoded, tokenizer.vocab_size, facts=facts)
     for each in encoded if config.training.imitation else ():
         each.unspellable = 0  # The teacher wrote them as unknown too, and a rule restored them.
-    _report(directory, encoded)
-    if valid and not given_valid:
-        log.info(f"Held out {len(valid):,} pairs to validate on: {directory / _VALID[0]}, .target")
+    _check_none_is_empty(encoded)
+    with Store(directory / DATA) as store:
+        directory.write_tokenizer(languages.with_length_ratios(tokenizer, store))
+        for each, rows in zip(encoded, store.corpora, strict=True):
+            report(each, store.lengths[rows.start : rows.stop])
+    if held_out:
+        count, path = len(valid_pairs), directory / VALID_FILES[0]
+        log.info(f"Held out {count:,} pairs to validate on: {path}, .target")
 
 
-def read_valid_pairs(directory: ModelDirectory) -> list[Pair]:
-    files = [storage.read_bytes(directory / name) for name in _VALID]
-    try:
-        return list(zip(*(content.decode().splitlines() for content in files), strict=True))
-    except ValueError:
-        raise DamagedFileError(f"{directory / _VALID[0]} or .target") from None
+def _sampled(train: Sequence[Pairs], config: Config, known: Languages) -> list[Sampled]:
+    """Samples each direction of each corpus, and names its languages as the model will."""
+    size, seed = config.tokenizer.sample_pairs, config.training.seed
+    found = [x for each in train for x in sample_by_direction(each, size, seed, known.reads_tags)]
+    named = languages.with_model_names([each.corpus for each in found], known)
+    return [each._replace(corpus=corpus) for each, corpus in zip(found, named, strict=True)]
 
 
-def validation_pairs(data: Corpus | Iterable[Corpus] | Iterable[Pair]) -> list[Pair]:
-    """Returns the normalised pairs of every corpus in `data`, without the blank ones."""
-    found: list[Pair] = []
-    for corpus in corpora_in(data):
-        pairs = [(normalize(source), normalize(target)) for source, target in read_pairs(corpus)]
-        if not any(map(all, pairs)):
-            raise NoPairsError(name_of(corpus))
-        found += filter(all, pairs)
-    return found
+def _vocabulary(
+    sampled: Sequence[Sampled],
+    valid: Sequence[Pair],
+    config: Config,
+    tokenizer: Tokenizer | None,
+    is_fine_tuning: bool,
+) -> tuple[Tokenizer, _Augmenters]:
+    """Learns or extends the tokenizer, and learns each direction's placeholder augmentation."""
+    training, size = config.training, config.tokenizer.sample_pairs
+    drawn = vocabulary_samples(sampled, valid, size, training.sampling_temperature)
+    most = max(DICTIONARY_PAIRS // len(drawn), DICTIONARY_PAIRS // 4)
+    augmenters = {
+        direction: PlaceholderAugmenter(pairs[:most], training.stand_in_share, training.seed)
+        for direction, pairs in drawn.items()
+    }
+    if tokenizer is None:
+        pairs = [augmenters[way](pair) for way, own in drawn.items() for pair in own]
+        tokenizer = learn_tokenizer(list(itertools.chain.from_iterable(pairs)), config.tokenizer)
+        log.info(
+            f"Learnt a vocabulary of {tokenizer.vocab_size:,} pieces from {len(pairs):,} pairs"
+        )
+    elif is_fine_tuning and not training.imitation:  # That loss does not train the embeddings.
+        tokenizer = add_missing_characters(tokenizer, list(itertools.chain(*drawn.values())))
+    # A bilingual model is taken to be retrained for whatever its new corpora hold.
+    keeps_known = is_fine_tuning and bool(tokenizer.languages.reads_tags or training.imitation)
+    corpora = [each.corpus for each in sampled]
+    return languages.with_languages(tokenizer, corpora, keeps_known), augmenters
 
 
-def _in_proportion(
-    samples: Sequence[list[Pair]], counts: Sequence[int], valid: list[Pair], size: int
-) -> list[Pair]:
-    """Samples each corpus in proportion to its size, leaving out the validation pairs."""
-    share = min(1, size / sum(counts))
-    drawn = [
-        pair
-        for sample, count in zip(samples, counts, strict=True)
-        for pair in sample[: max(1, round(count * share))]
-    ]
-    unseen = set(valid)
-    return [pair for pair in drawn if pair not in unseen] or drawn
-
-
-def _learn(drawn: list[Pair], config: Config) -> Tokenizer:
-    tokenizer = learn_tokenizer(list(itertools.chain.from_iterable(drawn)), config.tokenizer)
-    log.info(f"Learnt a vocabulary of {tokenizer.vocab_size:,} pieces from {len(drawn):,} pairs")
-    return tokenizer
-
-
-def _report(directory: ModelDirectory, encoded: list[EncodedCorpus]) -> None:
+def _check_none_is_empty(encoded: Sequence[EncodedCorpus]) -> None:
     for each in encoded:
         if each.read == each.dropped.total():
             reasons = " or ".join(each.dropped)
@@ -110,7 +125,3 @@ def _report(directory: ModelDirectory, encoded: list[EncodedCorpus]) -> None:
                 f"{name_of(each.corpus)}: every pair was dropped ({reasons}); "
                 "put one sentence on each line, or raise model.max_length"
             )
-    with Store(directory / DATA) as store:
-        ends = list(itertools.accumulate(store.corpus_sizes))
-        for each, start, end in zip(encoded, [0, *ends], ends, strict=False):
-            report(each, store.lengths[start:end])

@@ -3,12 +3,14 @@
 import dataclasses
 import hashlib
 import json
+import operator
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from t2t_keras.config import Config
 from t2t_keras.data.batches import AnyPlan
 from t2t_keras.data.corpus import Pair, fingerprint, weight_of
+from t2t_keras.data.mixture import temperature_factors
 from t2t_keras.data.packed_plan import PackedPlan
 from t2t_keras.data.plan import Plan
 from t2t_keras.data.store import Store
@@ -17,8 +19,9 @@ from t2t_keras.files import storage
 from t2t_keras.files.formats import DATA, FINGERPRINT
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.text.tokenizer import Tokenizer
-from t2t_keras.training.preparation.pairs import prepare_pairs, read_valid_pairs
+from t2t_keras.training.preparation.pairs import prepare_pairs
 from t2t_keras.training.preparation.text import prepare_text, read_valid_text
+from t2t_keras.training.preparation.valid_pairs import read_valid_pairs
 
 Prepared: TypeAlias = tuple[Store, AnyPlan, list[Pair] | str]
 
@@ -39,6 +42,8 @@ class Inputs:
         settings = [corpora, vocabulary, config.model.max_length, config.training.seed]
         if config.training.stand_in_share:
             settings.append(config.training.stand_in_share)
+        if config.training.sampling_temperature != 1:
+            settings.append({"temperature": config.training.sampling_temperature})
         digest = hashlib.sha256(json.dumps(settings).encode())
         if self.tokenizer:
             digest.update(self.tokenizer.source.proto + self.tokenizer.target.proto)
@@ -59,10 +64,8 @@ def prepare(directory: ModelDirectory, config: Config, inputs: Inputs, digest: s
     given = directory, config, inputs.train, inputs.valid, inputs.tokenizer
     if config.model.is_language_model:
         prepare_text(*given)
-    else:  # The distillation loss does not train the embeddings.
-        prepare_pairs(
-            *given, extend_vocabulary=bool(inputs.first_weights and not config.training.imitation)
-        )
+    else:
+        prepare_pairs(*given, inputs.first_weights)
     storage.write_bytes(directory / FINGERPRINT, digest.encode())
 
 
@@ -74,5 +77,9 @@ def open_prepared(directory: ModelDirectory, config: Config, inputs: Inputs) -> 
         text, store = read_valid_text(directory), Store(directory / DATA)
         return store, Windows(store, weights, config.model.max_length, size, seed), text
     pairs, store = read_valid_pairs(directory), Store(directory / DATA)
+    if store.directions:
+        sizes = list(map(operator.mul, store.weights, store.corpus_sizes))
+        factors = temperature_factors(store.directions, sizes, batching.sampling_temperature)
+        weights = list(map(operator.mul, store.weights, factors))
     kind = PackedPlan if batching.packing else Plan
     return store, kind(store.lengths, store.corpus_sizes, weights, size, seed), pairs

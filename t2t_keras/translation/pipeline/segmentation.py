@@ -1,16 +1,13 @@
 """Splits a text at its sentences for separate translation, and joins the results."""
 
-import re
 from collections.abc import Sequence
 
 from t2t_keras.text import sentences
-from t2t_keras.text.directions import LANGUAGE_TAG
+from t2t_keras.text.directions import split_language_tag
 from t2t_keras.text.masking.masked import MaskedText
 from t2t_keras.translation.options import Request
 from t2t_keras.translation.pipeline.rules.python import PYTHON
 from t2t_keras.translation.results import Translation, TranslationResult
-
-_LANGUAGE_TAG = re.compile(rf"\s*{LANGUAGE_TAG}")
 
 
 def split_sentences(text: str, request: Request) -> list[MaskedText]:
@@ -18,7 +15,7 @@ def split_sentences(text: str, request: Request) -> list[MaskedText]:
 
     A text that starts with a language tag stays whole.
     """
-    if _LANGUAGE_TAG.match(text):
+    if split_language_tag(text)[0].target:
         return [MaskedText.of(text)]
     masked = mask_text(text, request)
     return masked.split_into(sentences.split(masked.text, request.split_sentences))

@@ -1,7 +1,5 @@
 """One set of texts and options through every engine, which must match Keras or refuse."""
 
-import json
-import shutil
 
 import pytest
 
@@ -91,7 +89,7 @@ def test_an_option_is_honoured_or_refused(engine, translator, option):
         assert found != exported.translate(texts)
 
 
-def test_a_model_without_language_tags_accepts_any_target_lang(engine):
+def test_a_model_that_does_not_know_its_languages_accepts_any_target_lang(engine):
     assert engine[1].translate(SOURCES[:2], target_lang="fr") == engine[1].translate(SOURCES[:2])
 
 
@@ -102,35 +100,3 @@ def test_an_option_that_no_engine_has_declared_is_refused():
     Capabilities("this model").check(Extended())
     with pytest.raises(UserError, match="this model does not support tone"):
         Capabilities("this model").check(Extended(tone="formal"))
-
-
-@pytest.fixture(scope="module")
-def multilingual(model_dir, tmp_path_factory):
-    """Gives the path of a model with two language tags, or of its export in a format."""
-    folder = tmp_path_factory.mktemp("multilingual")
-    model = shutil.copytree(model_dir, folder / "model")
-    spec = json.loads((model / "tokenizer.json").read_text())
-    (model / "tokenizer.json").write_text(
-        json.dumps({**spec, "language_tags": [">>de<<", ">>fr<<"]})
-    )
-    paths = {"keras": model}
-
-    def path_of(format):
-        if format not in paths:
-            paths[format] = folder / t2t_keras.export_model(model, folder / format, format=format)
-        return paths[format]
-
-    return path_of
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["keras", "tflite", "saved_model", "serving", "tflite_text"])
-def test_target_lang_selects_a_language_tag_or_is_refused(multilingual, name):
-    for each in open_engine(name, multilingual):
-        tagged = each.translate([f">>fr<< {text}" for text in SOURCES])
-        assert tagged != each.translate(SOURCES)
-        if name in ("keras", "tflite"):
-            assert each.translate(SOURCES, target_lang="fr") == tagged
-        else:
-            with pytest.raises(UserError, match=r"does not support target_lang.*language tag"):
-                each.translate(SOURCES, target_lang="fr")
