@@ -36,6 +36,7 @@ setup(
         "matplotlib>=3.8",
         "ml_dtypes",
         "numpy>=1.26",
+        "py3langid>=0.4,<0.5",  # Its model, to which our thresholds are fitted, changes with it.
         "pydantic>=2.7",
         "pyyaml>=6",
         "regex",
