@@ -20,6 +20,7 @@ REASONS = (
     "too_short",
     "too_long",
     "untranslated",
+    "uncertain_language",
 )
 
 WORD = r"\p{L}{2}"

@@ -14,6 +14,7 @@ from t2t_keras.data.translation_memory import Translations, read_memory
 from t2t_keras.errors import UserError
 from t2t_keras.text.directions import Languages
 from t2t_keras.text.inputs import check_texts
+from t2t_keras.translation.auto_source import AUTO, translate_auto
 from t2t_keras.translation.capabilities import Engine
 from t2t_keras.translation.icu_messages import translate_messages
 from t2t_keras.translation.memory import MemoryLookup
@@ -75,7 +76,7 @@ class Translator(PicklableByPath):
             format: How to read each text: as plain `text`, or as a fragment of `html` or `xml`.
             glossary: Terms and their translations: a mapping, a file of two columns, or a Corpus.
             memory: A translation memory, given as `glossary` is. An exact match skips the model.
-            source_lang: The source language's code, such as `en`, for a model that has several.
+            source_lang: The source language's code, such as `en`, or `auto` to detect each text's.
             target_lang: The target language's code, for a model or a memory that has several.
             target_prefix: The text that every translation must start with, or one for each text.
             sample: Sample each token in place of beam search. Any option below implies this.
@@ -147,6 +148,8 @@ class Translator(PicklableByPath):
 
     def run(self, texts: list[str], request: Request) -> list[TranslationResult]:
         """Translates texts that are already checked, or refuses an option that no engine has."""
+        if request.source_lang == AUTO:
+            return translate_auto(self.run, self.languages, texts, request)
         return translate_messages(self._engine_for(request), texts, request)
 
     def _engine_for(self, request: Request, *features: str) -> Engine:

@@ -18,6 +18,7 @@ _MESSAGES = {
     "too_short": "The translation of “{}” is much shorter than expected.",
     "too_long": "The translation of “{}” is much longer than expected.",
     "untranslated": "“{}” was not translated.",
+    "uncertain_language": "The language of “{}” could not be detected with confidence.",
 }
 _LONGEST_QUOTE = 120
 _PLACEHOLDER = "|".join(style.pattern for style in PLACEHOLDER_STYLES)
