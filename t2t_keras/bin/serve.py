@@ -1,6 +1,6 @@
 """Serves translators with LibreTranslate's API, and a page to try them on.
 
-t2t-serve --model=en:de:t5 --model=en:fr:http://localhost:8501/v1/models/french --port=5000
+t2t-serve --model=t5 --model=fr:en:http://localhost:8501/v1/models/french --port=5000
 
 If the environment has T2T_API_KEY, each request must give that key as its api_key.
 """
@@ -13,11 +13,13 @@ from absl import flags
 
 import t2t_keras
 from t2t_keras.bin import command, model_flags
-from t2t_keras.errors import UserError
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_multi_string(
-    "model", [], "A model to serve and its languages, as in en:de:MODEL.", FLAGS
+    "model",
+    [],
+    "A model to serve in all its directions, or in one, as in en:de:MODEL. Repeat it for more.",
+    FLAGS,
 )
 model_flags.define_runtime(FLAGS)
 flags.DEFINE_string("host", "127.0.0.1", "The address to listen on, or 0.0.0.0 for all.", FLAGS)
@@ -52,15 +54,16 @@ flags.DEFINE_list(
 )
 
 
+def _model(given: str) -> str | dict[tuple[str, str], str]:
+    """Converts a value of --model to the form that `serve` takes."""
+    if found := re.fullmatch(r"([\w-]+):([\w-]+):(.+)", given):
+        return {(found[1], found[2]): os.path.expanduser(found[3])}
+    return os.path.expanduser(given)
+
+
 def _serve() -> None:
     command.require(FLAGS, "model")
-    models = {}
-    for given in FLAGS.model:
-        if not (found := re.fullmatch(r"([\w-]+):([\w-]+):(.+)", given)):
-            raise UserError(f"--model={given} lacks its languages; write --model=en:de:MODEL")
-        if (pair := (found[1], found[2])) in models:
-            raise UserError(f"{':'.join(pair)} has two models; leave one out")
-        models[pair] = os.path.expanduser(found[3])
+    models = list(map(_model, FLAGS.model))
     names = ("host", "port", "max_bytes", "max_requests", "precision", "timeout", "threads")
     allowed = ("allowed_origins", "allowed_hosts")
     t2t_keras.serve(models, **{name: FLAGS[name].value for name in (*names, *allowed)})

@@ -1,7 +1,8 @@
-"""Runs each request in its own thread, with a translator whose model all requests share."""
+"""Runs each request in its own thread, with engines whose models all requests share."""
 
 import collections
 import contextlib
+import functools
 import threading
 import time
 import weakref
@@ -11,7 +12,6 @@ from typing import Any, TypeVar
 
 from t2t_keras.server import engines
 from t2t_keras.server.scheduling import Job, Scheduler
-from t2t_keras.translation.api import Translator
 from t2t_keras.translation.capabilities import Engine
 
 _LARGE = 1000  # A request of this many characters takes noticeable time to mask and split.
@@ -28,17 +28,23 @@ class _Caller(threading.local):
 
 
 class Batching:
-    """Merges concurrent requests into shared batches of `engine` (dynamic batching)."""
+    """Merges concurrent requests into shared batches of each model (dynamic batching)."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._scheduler, self._caller = Scheduler(engines.workers_for(engine)), _Caller()
-        self._translator = Translator(engines.scheduled(engine, self._schedule))
-        self._threads = weakref.WeakSet(self._scheduler.threads)
+    def __init__(self) -> None:
+        self._schedulers: list[Scheduler] = []
+        self._caller, self._threads = _Caller(), weakref.WeakSet[threading.Thread]()
         # Large requests of one order of magnitude run their Python code one at a time. So few
         # threads compete with a short request for the GIL, and none waits for a far larger one.
         self._turns = collections.defaultdict[int, threading.Lock](threading.Lock)
 
-    def submit(self, work: Callable[[Translator], _Result], size: int) -> Future[_Result]:
+    def share(self, engine: Engine) -> Engine:
+        """Returns an engine like `engine`, for the work that is given to `submit` to call."""
+        scheduler = Scheduler(engines.workers_for(engine))
+        self._schedulers.append(scheduler)
+        self._threads.update(scheduler.threads)
+        return engines.scheduled(engine, functools.partial(self._schedule, scheduler))
+
+    def submit(self, work: Callable[[], _Result], size: int) -> Future[_Result]:
         """Starts `work`, which translates about `size` characters, and returns its future.
 
         Cancelling the future stops the work before its next batch.
@@ -51,7 +57,7 @@ class Batching:
             with turn or contextlib.nullcontext(), contextlib.suppress(InvalidStateError):
                 try:
                     if not future.cancelled():
-                        future.set_result(work(self._translator))
+                        future.set_result(work())
                 except Exception as error:
                     future.set_exception(error)
 
@@ -62,13 +68,14 @@ class Batching:
 
     def close(self) -> None:
         """Drops all work, and waits for running batches, since exiting during one can crash."""
-        self._scheduler.close()
+        for scheduler in self._schedulers:
+            scheduler.close()
         deadline = time.monotonic() + _SECONDS_TO_CLOSE
         for thread in list(self._threads):
             thread.join(max(0, deadline - time.monotonic()))
 
-    def _schedule(self, job: Job) -> list[Any]:
-        results = self._scheduler.submit(job, self._caller.future.cancelled)
+    def _schedule(self, scheduler: Scheduler, job: Job) -> list[Any]:
+        results = scheduler.submit(job, self._caller.future.cancelled)
         if not (turn := self._caller.turn):
             return results.result()
         turn.release()

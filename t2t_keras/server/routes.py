@@ -16,17 +16,24 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from t2t_keras.documents.run import FORMATS, Document
+from t2t_keras.documents.segments import plain_text
 from t2t_keras.errors import ServerError, UserError
 from t2t_keras.server.admission import Admission
+from t2t_keras.server.batching import Batching
+from t2t_keras.server.chain import Chain
 from t2t_keras.server.downloads import Downloads
-from t2t_keras.server.languages import LanguagePairs
+from t2t_keras.server.languages import ServedLanguages
 from t2t_keras.server.origins import OriginPolicy
+from t2t_keras.text.detection import Detected, detect
+from t2t_keras.text.directions import Direction
 from t2t_keras.text.inputs import check_texts
 from t2t_keras.translation import options
 from t2t_keras.translation.api import Translator
+from t2t_keras.translation.auto_source import AUTO, Source, translate_by_source
 from t2t_keras.translation.results import TranslationResult
 
 _MOST_ALTERNATIVES, _LEAST_BEAM = 10, 4
+_MOST_DETECTIONS = 3
 _WINDOW = 512  # A list is masked this many texts at a time, so that it can be dropped in between.
 _POLICY = (
     "default-src 'none'; connect-src 'self'; script-src 'unsafe-inline'; style-src 'unsafe-inline'"
@@ -35,9 +42,9 @@ _Result = TypeVar("_Result")
 
 
 def application(
-    language_pairs: LanguagePairs, admission: Admission, policy: OriginPolicy
+    languages: ServedLanguages, batching: Batching, admission: Admission, policy: OriginPolicy
 ) -> Starlette:
-    api = _Api(language_pairs, admission, Downloads())
+    api = _Api(languages, batching, admission, Downloads())
     page = resources.files(__package__).joinpath("page.html").read_bytes()
 
     routes = [
@@ -46,6 +53,7 @@ def application(
             Route(path, _constant(JSONResponse, body), methods=["GET", "POST"])
             for path, body in api.constant_replies()
         ),
+        Route("/detect", api.detect, methods=["POST"]),
         Route("/translate", api.translate, methods=["POST"]),
         Route("/translate_file", api.translate_file, methods=["POST"]),
         Route("/download_file/{key}", api.download_file),
@@ -63,14 +71,15 @@ def _constant(kind: type[Response], body: Any, **options: Any) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class _Api:
-    language_pairs: LanguagePairs
+    languages: ServedLanguages
+    batching: Batching
     admission: Admission
     downloads: Downloads
 
     def constant_replies(self) -> list[tuple[str, Any]]:
         """Returns the paths whose replies never change, each with its reply."""
-        names = {each["code"]: each["name"] for each in self.language_pairs.listed}
-        first = zip(("source", "target"), next(iter(self.language_pairs.engines)), strict=True)
+        names = {each["code"]: each["name"] for each in self.languages.listed}
+        first = zip(("source", "target"), self.languages.default, strict=True)
         settings = {
             **dict.fromkeys(("apiKeys", "keyRequired"), bool(self.admission.api_key)),
             **{"charLimit": -1, "frontendTimeout": 500, "suggestions": False},
@@ -79,55 +88,73 @@ class _Api:
         }
         return [
             ("/health", {"status": "ok"}),
-            ("/languages", self.language_pairs.listed),
+            ("/languages", self.languages.listed),
             ("/frontend/settings", settings),
         ]
 
+    async def detect(self, request: Request) -> Response:
+        async with self.admission.fields_of(request) as fields:
+            text = "\n".join(_texts(fields))
+            work = self.batching.submit(lambda: detect(text, self.languages.codes), len(text))
+            found = await _unless_client_leaves(request, work)
+        # Clients read the first entry without checking that there is one.
+        found = found[:_MOST_DETECTIONS] or [Detected(self.languages.default.source, 0.0)]
+        return JSONResponse(list(map(_detection, found)))
+
     async def translate(self, request: Request) -> Response:
         async with self.admission.fields_of(request) as fields:
-            q = _required(fields, "q", str | list)
-            texts, pair = check_texts([q] if isinstance(q, str) else q), self._pair(fields)
-            more, submit = _alternatives(fields), self.language_pairs.engines[pair].submit
+            texts, (source, target) = _texts(fields), self._direction(fields)
+            more = _alternatives(fields)
             if (format := fields.get("format") or "text") not in ("text", "html"):
                 raise UserError(f"{format!s:.40} format is not supported")
             search: Any = (
                 {"n_best": more + 1, "beam_size": max(more + 1, _LEAST_BEAM)} if more else {}
             )
-            asked = options.Request(format=format, target_lang=pair[1], **search)
+            asked = options.Request(format=format, **search)
 
-            def translated(translator: Translator) -> list[TranslationResult]:
-                windows = (texts[at : at + _WINDOW] for at in range(0, len(texts), _WINDOW))
+            def translate_from(language: str, own: list[str]) -> list[TranslationResult]:
+                translator = Translator(self.languages.chain(language, target))
+                windows = (own[at : at + _WINDOW] for at in range(0, len(own), _WINDOW))
                 return [each for window in windows for each in translator.run(window, asked)]
 
-            future = submit(translated, sum(map(len, texts)) + len(texts))
-            results = await _unless_client_leaves(request, future)
+            def translated() -> tuple[list[Source], list[TranslationResult]]:
+                sources = self.languages.sources_of(texts, source, target)
+                return sources, translate_by_source(translate_from, texts, sources)
+
+            work = self.batching.submit(translated, sum(map(len, texts)) + len(texts))
+            sources, results = await _unless_client_leaves(request, work)
         reply: dict[str, list[Any]] = {
-            "translatedText": [x.hypotheses[0].translation for x in results]
+            "translatedText": [x.hypotheses[0].translation for x in results],
+            **self._languages_used(source, target, sources),
         }
-        if fields["source"] == "auto":
-            reply["detectedLanguage"] = [{"confidence": 0.0, "language": pair[0]}] * len(texts)
         if more:
             reply["alternatives"] = list(map(_other_hypotheses, results))
         if fields.get("review") in (True, "true"):
             reviewed = list(map(TranslationResult.to_reviewed, results, texts))
             reply["review"] = [each.reasons for each in reviewed]
             reply["messages"] = [each.messages for each in reviewed]
-        return JSONResponse({k: v[0] for k, v in reply.items()} if isinstance(q, str) else reply)
+        return JSONResponse(_single(reply) if isinstance(fields["q"], str) else reply)
 
     async def translate_file(self, request: Request) -> Response:
         async with self.admission.fields_of(request) as fields:
-            file, pair = _required(fields, "file", UploadFile), self._pair(fields)
+            file, (source, target) = _required(fields, "file", UploadFile), self._direction(fields)
             name = re.sub(r"[^\w.\-]+", "_", re.split(r"[/\\]", file.filename or "")[-1])[-100:]
-            source, encoding = await file.read(), str(fields.get("encoding") or "utf-8")
+            content, encoding = await file.read(), str(fields.get("encoding") or "utf-8")
 
-            def translated(translator: Translator) -> tuple[list[Any], bytes]:
-                document = Document(name, source, encoding, pair[1])
-                return document.translate(translator, lambda done: None), document.written()
+            def translated() -> tuple[Source, list[Any], bytes]:
+                document = Document(name, content, encoding, target)
+                text = "\n".join(plain_text(each.pieces) for each in document.segments)
+                [found] = self.languages.sources_of([text], source, target)
+                chain = Chain() if found.is_target else self.languages.chain(found.language, target)
+                doubts = document.translate(Translator(chain), lambda done: None)
+                return found, doubts, document.written()
 
-            future = self.language_pairs.engines[pair].submit(translated, len(source))
-            doubts, content = await _unless_client_leaves(request, future)
-        url = request.url_for("download_file", key=quote(self.downloads.add(name, content)))
-        reply: dict[str, Any] = {"translatedFileUrl": str(url)}
+            work = self.batching.submit(translated, len(content))
+            found, doubts, written = await _unless_client_leaves(request, work)
+        url = request.url_for("download_file", key=quote(self.downloads.add(name, written)))
+        reply = {"translatedFileUrl": str(url)} | _single(
+            self._languages_used(source, target, [found])
+        )
         if fields.get("review") == "true":
             reply["review"] = list(map(dataclasses.asdict, doubts))
         return JSONResponse(reply)
@@ -142,10 +169,35 @@ class _Api:
         }
         return Response(content, headers=headers, media_type="application/octet-stream")
 
-    def _pair(self, fields: dict[str, Any]) -> tuple[str, str]:
-        return self.language_pairs.chosen(
-            *(_required(fields, x, str) for x in ("source", "target"))
-        )
+    def _direction(self, fields: dict[str, Any]) -> Direction:
+        return self.languages.direction(*(_required(fields, x, str) for x in ("source", "target")))
+
+    def _languages_used(
+        self, source: str, target: str, sources: list[Source]
+    ) -> dict[str, list[Any]]:
+        """Returns the fields of a reply that name each text's detected and pivot languages."""
+        used: dict[str, list[Any]] = {}
+        if source == AUTO:
+            used["detectedLanguage"] = list(map(_detection, sources))
+        languages = [each.language for each in sources]
+        pivots = {x: self.languages.chain(x, target).pivot for x in set(languages)}
+        if any(pivots.values()):
+            used["pivotLanguage"] = [pivots[language] for language in languages]
+        return used
+
+
+def _single(reply: dict[str, list[Any]]) -> dict[str, Any]:
+    """Converts the reply for a list of one text to the reply for that text."""
+    return {name: values[0] for name, values in reply.items()}
+
+
+def _detection(found: Detected | Source) -> dict[str, Any]:
+    return {"confidence": round(100 * found.confidence, 1), "language": found.language}
+
+
+def _texts(fields: dict[str, Any]) -> list[str]:
+    q = _required(fields, "q", str | list)
+    return check_texts([q] if isinstance(q, str) else q)
 
 
 def _required(fields: dict[str, Any], name: str, kind: Any) -> Any:

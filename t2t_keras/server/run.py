@@ -1,36 +1,31 @@
 """Implements `serve`, which loads the models and runs the HTTP server."""
 
 import contextlib
-import functools
 import ipaddress
 import os
 import signal
 import socket
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from t2t_keras.console import log
 from t2t_keras.errors import UserError, extra_needed
-from t2t_keras.runtimes.loading import load
 from t2t_keras.server.batching import Batching
-from t2t_keras.text.languages import standard_tag
-from t2t_keras.translation.api import Translator
-from t2t_keras.translation.options import Request
-from t2t_keras.translation.pipeline.stages import Pipeline
+from t2t_keras.server.languages import ServedLanguages
+from t2t_keras.server.models import Models, load_directions, offers_of
 
 with extra_needed("server", "serving"):
     import python_multipart  # noqa: F401  Starlette would miss it only when a file arrives.
     import uvicorn
 
     from t2t_keras.server.admission import Admission
-    from t2t_keras.server.languages import LanguagePairs
     from t2t_keras.server.origins import OriginPolicy
     from t2t_keras.server.routes import application
 
 
 def serve(
-    models: Mapping[tuple[str, str], Translator | str | os.PathLike[str]],
+    models: Models,
     *,
     host: str = "127.0.0.1",
     port: int = 5000,
@@ -46,7 +41,9 @@ def serve(
     Without a key, requests from other sites' pages, or for unknown host names, get status 403.
 
     Args:
-        models: For each pair of codes, such as `("en", "de")`, a translator or what `load` takes.
+        models: A model that knows its languages, a mapping from pairs of codes such as
+            `("en", "de")` to the model for each, or a list of either. A model is a translator or
+            what `load` takes.
         host: The address to listen on. Only this machine can reach the default.
         port: The port to listen on, or 0 for any free one.
         max_bytes: A request of more than this many bytes is refused with status 413.
@@ -57,10 +54,9 @@ def serve(
             `translate.example.com`, or `*` for all. With a key, the default is all.
         options: The options of `load`.
     """
-    if not models or min(max_bytes, max_requests) < 1:
+    offers = offers_of(models)
+    if not offers or min(max_bytes, max_requests) < 1:
         raise UserError("give a model, and limits of at least 1")
-    for code in (code for pair in models for code in pair):
-        standard_tag(code)
     admission = Admission(max_bytes, max_requests, os.environ.get("T2T_API_KEY"))
     with contextlib.ExitStack() as held:
         listener = held.enter_context(_bound(host, port))
@@ -68,24 +64,14 @@ def serve(
         policy = OriginPolicy(
             allowed_origins or default, allowed_hosts or default, host, _is_loopback(listener)
         )
-        engines = {}
-        for pair, model in models.items():
-            translator = model if isinstance(model, Translator) else load(model, **options)
-            engines[pair] = held.enter_context(contextlib.closing(Batching(translator.engine)))
-            engines[pair].submit(functools.partial(_warm_up, pair[1]), 0).result()
-        app = application(LanguagePairs(engines), admission, policy)
+        batching = held.enter_context(contextlib.closing(Batching()))
+        languages = ServedLanguages(load_directions(offers, batching, **options))
+        app = application(languages, batching, admission, policy)
         server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off"))
         held.enter_context(_ended_by_sigterm(server))
         listener.listen()
         _announce(listener, admission)
         server.run([listener])
-
-
-def _warm_up(target_lang: str, translator: Translator) -> None:
-    """Raises any error at start-up, and chooses the alignment heads before a request needs them."""
-    translator.review(["1 a"], target_lang=target_lang)
-    if isinstance(translator.engine, Pipeline):
-        translator.run(["1 <b>a</b> 2"], Request(format="html", target_lang=target_lang))
 
 
 def _bound(host: str, port: int) -> socket.socket:

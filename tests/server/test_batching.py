@@ -17,9 +17,17 @@ STOPLESS = " ".join(SOURCES * 6).lower().replace(".", "")
 PRE = "<p>The <b>dog</b> runs.</p><pre>The cat sleeps.</pre>"
 
 
+@contextlib.contextmanager
+def sharing(engine):
+    """Yields a function that starts work on a translator with the shared `engine`."""
+    with contextlib.closing(Batching()) as batching:
+        translator = Translator(batching.share(engine))
+        yield lambda work, size: batching.submit(lambda: work(translator), size)
+
+
 def served(engine, work):
-    with contextlib.closing(Batching(engine)) as batching:
-        return batching.submit(work, 10**6).result(120)
+    with sharing(engine) as submit:
+        return submit(work, 10**6).result(120)
 
 
 def with_search(translator, before):
@@ -74,10 +82,10 @@ def test_a_large_request_holds_up_no_other_and_stops_when_it_is_cancelled(transl
         finally:
             ended.set()
 
-    with contextlib.closing(Batching(with_search(translator, hold_the_first))) as batching:
-        large = batching.submit(noting_its_end, 10**6)
+    with sharing(with_search(translator, hold_the_first)) as submit:
+        large = submit(noting_its_end, 10**6)
         assert begun.wait(60)
-        short = batching.submit(lambda own: own.translate(SOURCES[:1]), 20)
+        short = submit(lambda own: own.translate(SOURCES[:1]), 20)
         assert short.result(60) == translator.translate(SOURCES[:1])
         assert large.cancel()
         count = len(batches)
@@ -88,10 +96,10 @@ def test_a_large_request_holds_up_no_other_and_stops_when_it_is_cancelled(transl
 
 def test_masking_a_huge_request_holds_up_no_smaller_one():
     begun, may_end = threading.Event(), threading.Event()
-    with contextlib.closing(Batching(rewriting(str.upper).engine)) as batching:
-        huge = batching.submit(lambda _: (begun.set(), may_end.wait(60)), 10**6)
+    with sharing(rewriting(str.upper).engine) as submit:
+        huge = submit(lambda _: (begun.set(), may_end.wait(60)), 10**6)
         assert begun.wait(60)
-        assert batching.submit(lambda own: own.translate(["a"]), 5000).result(30) == ["A"]
+        assert submit(lambda own: own.translate(["a"]), 5000).result(30) == ["A"]
         assert not huge.done()
         may_end.set()
 

@@ -54,16 +54,15 @@ def test_the_stock_client_works(url, translator):
         {"code": "de", "name": "German", "targets": []},
     ]
     assert [client.translate(SOURCES[0], "en", "de")] == translator.translate(SOURCES[:1])
+    assert client.detect("The children are playing in the garden.")[0]["language"] == "en"
     assert requests.get(f"{url}/health", timeout=60).json() == {"status": "ok"}
 
 
 def test_replies_have_libretranslates_shapes(url, translator):
     expected = translator.translate(SOURCES[:2])
     assert post(url, q=SOURCES[:2]).json() == {"translatedText": expected}
-    assert post(url, q=SOURCES[0], source="auto", target="de-AT").json() == {
-        "translatedText": expected[0],
-        "detectedLanguage": {"confidence": 0, "language": "en"},
-    }
+    reply = post(url, q=SOURCES[0], source="auto", target="de-AT").json()
+    assert (reply["translatedText"], reply["detectedLanguage"]["language"]) == (expected[0], "en")
     _, *others = (each.translation for each in translator.translate_n_best(SOURCES[:1], 3)[0])
     assert post(url, q=SOURCES[0], alternatives=2).json()["alternatives"] == others
     marked = "<p>The <b>dog</b> &amp; the cat.</p>"
@@ -105,7 +104,7 @@ def test_a_file_is_translated_and_fetched(url, translator):
         ({"q": 3}, "wrong type"),
         ({"q": ["a", None]}, "text 2 is None"),
         ({"q": "\ud800"}, "lone surrogate"),
-        ({"q": "a", "target": "fr"}, "fr is not supported"),
+        ({"q": "a", "target": "fr"}, "fr is not supported; choose from de, en"),
         ({"q": "a", "source": "de", "target": "en"}, "en is not available as a target language"),
         ({"q": "a", "format": "pdf"}, "pdf format is not supported"),
         ({"q": "a", "alternatives": "many"}, "not a number"),
@@ -162,8 +161,9 @@ def test_a_key_a_stalled_client_and_sigterm(tflite):
         assert (process.wait(60), process.stderr.read()) == (0, "")
 
 
-def test_bad_flags_get_one_line(url):
-    assert_one_line(run(command("serve", "--model=t5")), "write --model=en:de:MODEL")
+def test_bad_flags_get_one_line(url, model_dir):
+    unnamed = run(command("serve", f"--model={model_dir}", "--precision=float32", "--port=0"))
+    assert_one_line(unnamed, "does not know its languages; name them, as in --model=en:de:")
     taken = f"--port={url.rpartition(':')[2]}"
     assert_one_line(run(command("serve", "--model=en:de:t5", taken)), "cannot listen on")
     with pytest.raises(t2t_keras.UserError, match="no language's code"):
@@ -181,13 +181,17 @@ def test_the_page_in_a_browser(url, translator):
         page.on("request", lambda request: fetched.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(url)
-        expect(page.locator("#direction")).to_have_text("English → German")
+        expect(page.locator("#from option")).to_have_text(["Detect the language", "English"])
+        expect(page.locator("#from")).to_have_value("en")
+        expect(page.locator("#into option")).to_have_text(["German"])
         lines = [SOURCES[0], "<img src=x onerror=fail()> " + "the cat " * 30]
         page.fill("#source", "\n".join(lines))
         expected = "\n".join(translator.translate(lines))
         expect(page.locator("#translation")).to_have_value(expected, timeout=60_000)
         expect(page.locator("#review tbody tr")).to_contain_text([lines[1].strip()])
         expect(page.locator("#review")).to_contain_text("is too long for the model")
+        page.select_option("#from", "auto")
+        expect(page.locator("#status")).to_contain_text("Detected English.", timeout=60_000)
 
         drop = "x => (d = new DataTransfer(), d.items.add(new File([x], 'a.srt')), d)"
         page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(drop, SRT)})
