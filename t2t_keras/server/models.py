@@ -1,5 +1,6 @@
 """Loads each model that `serve` is given once, and lists the directions that it serves."""
 
+import collections
 import functools
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from t2t_keras.runtimes.loading import load
 from t2t_keras.server.batching import Batching
 from t2t_keras.server.chain import Leg
 from t2t_keras.text.directions import Direction, Languages
-from t2t_keras.text.languages import code_of, standard_tag
+from t2t_keras.text.languages import best_match, code_of, standard_tag
 from t2t_keras.translation.api import Translator
 from t2t_keras.translation.capabilities import Engine
 from t2t_keras.translation.options import Request
@@ -78,13 +79,24 @@ def _legs(engine: Engine, offer: Offer) -> Iterator[tuple[Direction, Leg]]:
             raise UserError(f"{':'.join(offer.direction)}:{name}: {error}") from None
         yield offer.direction, Leg(engine, offer.direction)
     elif languages.sources and languages.targets:
-        codes = {x: code_of(x) for x in (*languages.source_names, *languages.target_names)}
+        codes = _codes([*languages.source_names, *languages.target_names])
         for source, target in _directions(languages):
             yield Direction(codes[source], codes[target]), Leg(engine, Direction(source, target))
     else:
         raise UserError(
             f"{name} does not know its languages; name them, as in --model=en:de:{name}"
         )
+
+
+def _codes(names: list[str]) -> dict[str, str]:
+    """Maps a model's names to codes, without a script that is usual and is the model's only one."""
+    codes = {name: code_of(name) for name in names}
+    forms = collections.Counter(code.partition("-")[0] for code in set(codes.values()))
+    for name, code in codes.items():
+        language, _, script = code.partition("-")
+        if len(script) == 4 and forms[language] == 1 and best_match(language, [code]):
+            codes[name] = language
+    return codes
 
 
 def _directions(languages: Languages) -> list[Direction]:

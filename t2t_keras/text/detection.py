@@ -21,6 +21,8 @@ _PRIOR_ODDS = 10
 # The odds for a language whose script the text lacks. The classifier ignores a rare character.
 _ABSENT_SCRIPT_ODDS = 0.01
 _MIN_CONFIDENCE = 0.01
+# The classifier's probabilities flatten for a very long text, so it reads evenly spread excerpts.
+_EXCERPTS, _EXCERPT_CHARS = 20, 100
 _NO_LANGUAGE = "zxx"  # The classifier's label for identifiers and random letters.
 # The classifier has one label for both scripts of these languages.
 _LATIN_AND_CYRILLIC = {"sr": ("sr-Latn", "sr"), "uz": ("uz", "uz-Cyrl")}
@@ -57,7 +59,7 @@ def detect(text: str, among: Sequence[str] = ()) -> list[Detected]:
             text, and are returned under these names. A text that is plainly in another language
             gets that language's BCP 47 code.
     """
-    if not _LETTER.search(words := _words(text)):
+    if not _LETTER.search(words := _excerpts(_words(text))):
         return []
     with _LOADING:
         classifier = _classifier()
@@ -101,6 +103,13 @@ def _words(text: str) -> str:
         text = _MARKER.sub(" ", mask_literals(mask_markup(MaskedText.of(text), "html")).text)
     # Letters that are full-width or styled, as in social media, count as the plain ones.
     return " ".join(_STYLED.sub(lambda x: unicodedata.normalize("NFKC", x[0]), text).split())
+
+
+def _excerpts(words: str) -> str:
+    if len(words) <= _EXCERPTS * _EXCERPT_CHARS:
+        return words
+    starts = range(0, len(words), len(words) // _EXCERPTS)
+    return " ".join(words[start : start + _EXCERPT_CHARS] for start in starts)
 
 
 def _codes(label: str, words: str) -> tuple[str, ...]:

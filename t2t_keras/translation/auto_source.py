@@ -16,6 +16,7 @@ from t2t_keras.translation.results import Translation, TranslationResult
 AUTO = "auto"
 _POSSIBLE, _LIKELY, _SURE = 0.1, 0.5, 0.9
 _CONTEXT_ODDS = 5  # The odds for the language that all the sure texts of a call have.
+_MOST_LISTED = 10
 
 
 class Source(NamedTuple):
@@ -134,10 +135,16 @@ def _best_of(found: list[Detected], among: Sequence[str]) -> Detected | None:
 
 @functools.lru_cache(256)
 def _undetectable(names: tuple[str, ...]) -> list[str]:
-    """Returns the `names` that the detector does not know, and warns of them once."""
+    """Returns the `names` that the detector does not know, and warns of them."""
     if missing := undetectable(names):
-        log.warning(
-            f"{', '.join(sorted(map(code_of, missing)))} cannot be detected, and may be taken "
-            "for a related language; name the source language of such text"
-        )
+        _warn_once(tuple(sorted(map(code_of, missing))))
     return missing
+
+
+@functools.lru_cache(256)
+def _warn_once(codes: tuple[str, ...]) -> None:
+    more = f" and {len(codes) - _MOST_LISTED} more" if len(codes) > _MOST_LISTED else ""
+    log.warning(
+        f"{', '.join(codes[:_MOST_LISTED])}{more} cannot be detected, and may be taken for a "
+        "related language; name the source language of such text"
+    )

@@ -52,3 +52,10 @@ def test_a_model_that_is_named_twice_is_loaded_once(monkeypatch):
 def test_a_bad_model_is_refused_at_the_start(given, message):
     with pytest.raises(UserError, match=message), client_of(*given):
         pass
+
+
+def test_a_code_names_its_script_only_where_that_tells_something():
+    names = ["ceb_Latn", "taq_Tfng", "zho_Hans", "zho_Hant"]
+    with client_of(labelling(among=names)) as client:
+        listed = [x["code"] for x in client.get("/languages").json() if "aliasOf" not in x]
+    assert listed == ["ceb", "taq-Tfng", "zh-Hans", "zh-Hant"]

@@ -1,6 +1,7 @@
 """t2t-serve as its clients meet it, on this machine's loopback."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -14,16 +15,18 @@ import requests
 from libretranslatepy import LibreTranslateAPI
 
 import t2t_keras
+from t2t_keras.text.directions import Language, Languages
 from tests.bin.test_commands import assert_one_line
-from tests.support import SOURCES, command, run
+from tests.support import SOURCES, command, run, succeeds
+from tests.translation.labelling import GERMAN
 
 EN_DE = {"source": "en", "target": "de"}
 SRT = f"1\n00:00:01,000 --> 00:00:02,000\n{SOURCES[0]}\n"
 
 
 @contextlib.contextmanager
-def serving(model, *flags, **environment):
-    arguments = command("serve", f"--model=en:de:{model}", "--port=0", *flags)
+def serving(model, *flags, pair="en:de:", **environment):
+    arguments = command("serve", f"--model={pair}{model}", "--port=0", *flags)
     options = {"stderr": subprocess.PIPE, "text": True, "env": os.environ | environment}
     with subprocess.Popen(arguments, **options) as process:
         try:
@@ -159,6 +162,22 @@ def test_a_key_a_stalled_client_and_sigterm(tflite):
             connection.sendall(body)
             assert b'{"translatedText":' in connection.makefile("rb").read()
         assert (process.wait(60), process.stderr.read()) == (0, "")
+
+
+def test_a_model_that_knows_its_languages_detects_and_pivots(model_dir, translator, tmp_path):
+    known = shutil.copytree(model_dir, tmp_path / "known")
+    spec = json.loads((known / "tokenizer.json").read_text())
+    spec["languages"] = Languages((Language("en"),), (Language("de"),)).to_json()
+    (known / "tokenizer.json").write_text(json.dumps(spec))
+    [once] = translator.translate(SOURCES[:1])
+    auto = command("translate", f"--model={known}", "--precision=float32", "--source_lang=auto")
+    assert succeeds(auto, input=f"{SOURCES[0]}\n{GERMAN}\n").splitlines() == [once, GERMAN]
+
+    with serving(known, f"--model=de:fr:{model_dir}", "--precision=float32", pair="") as (url, _):
+        assert post(url, q=SOURCES[0]).json() == {"translatedText": once}
+        reply = post(url, q=SOURCES[0], source="auto", target="fr").json()
+    assert [reply["translatedText"]] == translator.translate([once])
+    assert reply["pivotLanguage"] == "de"
 
 
 def test_bad_flags_get_one_line(url, model_dir):

@@ -85,3 +85,8 @@ def test_the_classifier_is_imported_only_when_it_is_used():
 
 def test_styled_and_full_width_letters_count_as_plain_ones():
     assert detect("𝐆𝐮𝐭𝐞𝐧 Ｍｏｒｇｅｎ") == detect("Guten Morgen")
+
+
+def test_a_long_text_is_detected_surely_and_not_by_its_start():
+    assert detect(SENTENCES["de"] * 5000)[0].confidence > 0.9
+    assert best(SENTENCES["en"] * 50 + SENTENCES["ru"] * 5000) == "ru"

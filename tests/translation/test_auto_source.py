@@ -88,3 +88,10 @@ def test_a_model_that_does_not_know_its_languages_cannot_detect():
 def test_each_segment_of_a_document_is_detected():
     found = through(INTO_GERMAN, "a.txt", f"{FRENCH}\n\n{GERMAN}\n", source_lang="auto")
     assert found == f"{FRENCH} fr:de\n\n{GERMAN}\n"
+
+
+def test_sources_that_cannot_be_detected_are_named_once(caplog):
+    translator = labelling(among=["en", "de", "fr", "wo"])
+    for target in ("de", "fr"):
+        assert auto(translator, ENGLISH, target_lang=target) == [f"{ENGLISH} en:{target}"]
+    assert caplog.text.count("wo cannot be detected") == 1
