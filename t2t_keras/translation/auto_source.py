@@ -14,7 +14,8 @@ from t2t_keras.translation.options import Request
 from t2t_keras.translation.results import Translation, TranslationResult
 
 AUTO = "auto"
-_POSSIBLE, _LIKELY, _SURE = 0.1, 0.5, 0.9
+_LIKELY, _SURE = 0.5, 0.9
+_PLAIN_ODDS = 5  # A text is plainly in a language that is this much likelier than any expected.
 _CONTEXT_ODDS = 5  # The odds for the language that all the sure texts of a call have.
 _MOST_LISTED = 10
 
@@ -128,9 +129,8 @@ def _favouring(found: list[Detected], language: str) -> list[Detected]:
 def _best_of(found: list[Detected], among: Sequence[str]) -> Detected | None:
     """Returns the likeliest language of `among`, or None if the text is plainly in another."""
     # Related languages share out a text's probability, so none of them need be likely by itself.
-    contenders = [] if found[0].confidence >= _LIKELY else found
-    possible = (each for each in contenders if each.confidence >= _POSSIBLE)
-    return next((each for each in (found[0], *possible) if each.language in among), None)
+    least = found[0].confidence / (1 if found[0].confidence >= _LIKELY else _PLAIN_ODDS)
+    return next((x for x in found if x.language in among and x.confidence >= least), None)
 
 
 @functools.lru_cache(256)

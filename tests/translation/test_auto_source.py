@@ -42,6 +42,13 @@ def test_a_text_in_a_language_that_the_model_lacks_is_refused_with_the_list(text
         auto(INTO_GERMAN, ENGLISH, text)
 
 
+@pytest.mark.parametrize("source", ["en", "pt", "fr", "cs"])
+def test_a_text_that_says_little_of_its_language_is_not_refused(source):
+    translator = labelling(f"{source}:de")
+    for text in ("OK", "a", "Hi!", "PDF", "Taxi"):
+        assert reasons(translator, text) == [("uncertain_language",)]
+
+
 def test_another_script_is_refused():
     with pytest.raises(UserError, match="seems to be in zh-Hant; give text in zh,"):
         auto(labelling("zh:en"), TRADITIONAL)
