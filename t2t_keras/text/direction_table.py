@@ -49,6 +49,11 @@ class DirectionTable(NamedTuple):
             np.array([is_turkic(each.target) for each in rows]),
         )
 
+    @property
+    def in_tags(self) -> tuple[list[str], list[str]]:
+        """Returns the sources and the targets as the two groups of `TAG_AT_START` spell them."""
+        return [name and f"{name}:" for name in self.sources], self.targets
+
     def row(self, source: Any, target: Any) -> Any:
         """Returns the row for an index into `sources` and an index into `targets`."""
         return source * len(self.targets) + target

@@ -14,7 +14,7 @@ from t2t_keras.text.patterns import compiled, contains
 # A text may begin with its target language, as in >>de<<, or with both, as in >>en:de<<.
 # MADLAD's spelling, <2de>, works too.
 LANGUAGE_TAG = ">>[^ <>]+<<"
-TAG_AT_START = r"^\s*(?:>>|<2)(?:([A-Za-z][\w-]*):)?([A-Za-z][\w-]*)(?:<<|>) ?"
+TAG_AT_START = r"^\s*(?:>>|<2)((?:[A-Za-z][\w-]*:)?)([A-Za-z][\w-]*)(?:<<|>) ?"
 NOT_BLANK = r"[^ \t\n\r]"
 UNKNOWN_TAG = ">>?<<"  # An export before format 4 refuses this text if it has language tags.
 
@@ -223,7 +223,9 @@ def split_language_tag(text: str) -> tuple[Direction, str]:
     """Returns the names in the language tag that begins `text`, if any, and the rest of it."""
     found = compiled(TAG_AT_START).match(text) if ">" in text else None
     return (
-        (Direction(found[1] or "", found[2]), text[found.end() :]) if found else (UNSPECIFIED, text)
+        (Direction(found[1].removesuffix(":"), found[2]), text[found.end() :])
+        if found
+        else (UNSPECIFIED, text)
     )
 
 

@@ -189,10 +189,14 @@ def test_an_export_may_fix_its_target_language(model, keras, path_of, tmp_path):
 
 @pytest.mark.slow
 def test_fine_tuning_adds_a_direction_and_keeps_the_others(model, tmp_path):
-    overrides = {"training.learning_rate": 0.005, "training.batch_tokens": 512}
+    overrides = {
+        "training.learning_rate": 0.005,
+        "training.batch_tokens": 1024,
+        "model.max_length": 80,
+    }
     data = Corpus(**corpus(tmp_path, "en", "el", range(100, 1500)))
     t2t_keras.train(
-        "finetune", tmp_path / "m", data, steps=500, overrides=overrides, init_from=model
+        "finetune", tmp_path / "m", data, steps=700, overrides=overrides, init_from=model
     )
     tuned = t2t_keras.load(tmp_path / "m")
     for source, target in (("en", "el"), ("en", "de"), ("en", "ru"), ("de", "en")):

@@ -23,7 +23,7 @@ def choose_directions(
             ("source_lang", "target_lang"), chosen, sides, strict=True
         )
     ]
-    for n, (names, _) in enumerate(sides if table.reads_tags else ()):
+    for n, names in enumerate(table.in_tags if table.reads_tags else ()):
         tagged = tf.strings.regex_replace(texts, f"(?s)(?:{TAG_AT_START}|^).*", f"\\{n + 1}")
         index = index_in(names, tagged)
         message = f"the model has no such language tag; it has {' '.join(names[1:])}"

@@ -18,7 +18,7 @@ def choose_direction(
     stop = tf.reduce_max(joined([0], matches(text, TAG_AT_START)[1]))
     source, target = (
         _index_in(names, rewrite(text[:stop], [(TAG_AT_START, group)]))
-        for names, group in ((table.sources, "\\1"), (table.targets, "\\2"))
+        for names, group in zip(table.in_tags, ("\\1", "\\2"), strict=True)
     )
     is_known = (source < len(table.sources)) & (target < len(table.targets))
     row = tf.where(is_known, table.row(source, target), 0)

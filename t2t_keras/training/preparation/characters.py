@@ -22,15 +22,20 @@ _FEWEST = 5
 _OTHER_CASE_SHARE = 0.4
 
 
-def add_missing_characters(tokenizer: Tokenizer, pairs: Sequence[Pair]) -> Tokenizer:
-    """Adds the characters that each side of `pairs` needs. New ids come after the old ones."""
+def add_missing_characters(
+    tokenizer: Tokenizer, pairs: Sequence[Pair], replaces_bytes: bool = False
+) -> Tokenizer:
+    """Adds the characters that each side of `pairs` needs. New ids come after the old ones.
+
+    With `replaces_bytes`, so are those that byte fallback spells, as a new script would need.
+    """
     sources, targets = (
         [x for x, _ in pairs],
         [x for _, x in pairs],
     )
     lacking = (
-        _missing_characters(tokenizer.source, sources),
-        _missing_characters(tokenizer.target, targets),
+        _missing_characters(tokenizer.source, sources, replaces_bytes),
+        _missing_characters(tokenizer.target, targets, replaces_bytes),
     )
     ids = {char: n for n, char in enumerate(sorted(set().union(*lacking)), tokenizer.vocab_size)}
     if not (ids or tokenizer.target.spellings):
@@ -48,14 +53,22 @@ def add_missing_characters(tokenizer: Tokenizer, pairs: Sequence[Pair]) -> Token
     return dataclasses.replace(tokenizer, source=source, target=target, vocab_size=size)
 
 
-def _missing_characters(side: SubwordModel, texts: Iterable[str]) -> set[str]:
+def _missing_characters(side: SubwordModel, texts: Iterable[str], or_in_bytes: bool) -> set[str]:
     """Returns the frequent characters of `texts` that `side` lacks after its normalisation."""
-    counts = collections.Counter[str]()
+    counts, in_bytes = collections.Counter[str](), set()
     for char, count in collections.Counter("".join(texts)).items():
+        if (
+            or_in_bytes
+            and count >= _FEWEST
+            and any(map(side.processor.is_byte, side.processor.encode(char)))
+        ):
+            in_bytes.add(char)
         for piece in side.processor.encode(char, out_type=str):
             if side.ids[side.processor.piece_to_id(piece)] == side.unknown_id:
                 counts.update(dict.fromkeys(piece.strip("▁"), count))
-    return {char for char, count in counts.items() if count >= _FEWEST and side.lacks(char)}
+    return in_bytes | {
+        char for char, count in counts.items() if count >= _FEWEST and side.lacks(char)
+    }
 
 
 def _with_spellings(side: SubwordModel, spellings: Spellings, texts: Iterable[str]) -> SubwordModel:

@@ -110,7 +110,12 @@ def _vocabulary(
             f"Learnt a vocabulary of {tokenizer.vocab_size:,} pieces from {len(pairs):,} pairs"
         )
     elif is_fine_tuning and not training.imitation:  # That loss does not train the embeddings.
-        tokenizer = add_missing_characters(tokenizer, list(itertools.chain(*drawn.values())))
+        known = {"", *tokenizer.languages.source_names, *tokenizer.languages.target_names}
+        has_new_language = bool(tokenizer.languages) and not known.issuperset(
+            itertools.chain(*drawn)
+        )
+        pairs = list(itertools.chain(*drawn.values()))
+        tokenizer = add_missing_characters(tokenizer, pairs, has_new_language)
     # A bilingual model is taken to be retrained for whatever its new corpora hold.
     keeps_known = is_fine_tuning and bool(tokenizer.languages.reads_tags or training.imitation)
     corpora = [each.corpus for each in sampled]

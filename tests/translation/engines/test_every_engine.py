@@ -1,6 +1,5 @@
 """One set of texts and options through every engine, which must match Keras or refuse."""
 
-
 import pytest
 
 import t2t_keras
