@@ -15,6 +15,7 @@ from pysubs2.time import timestamp_to_ms
 from t2t_keras.documents.redistribution import redistribute
 from t2t_keras.documents.segments import Mark, Piece, partners, plain_text
 from t2t_keras.documents.source import Source, Writer
+from t2t_keras.text.punctuation import CLOSERS, STOPS
 
 _TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)[.,](\d{1,3})"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?!\S)")
@@ -24,7 +25,7 @@ _MARK = re.compile(r"(</?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}|(?<=[.!?…]) +[
 _LEAD, _TRAIL = re.compile(r"(?:[\s♪♫–—]|-(?!\d)|>>|\.\.\.|…)*"), re.compile(r"[\s♪♫]*")
 _NEW_SPEAKER = re.compile(r"[-–—♪♫]|>>")
 _LABEL = re.compile(r"[\[(]|[A-Z][A-Z ]+:")
-_SENTENCE_END = re.compile(r"(?:[.!?…。！？][\"'”’»」]*|[\])]|--|—)$")
+_SENTENCE_END = re.compile(rf"(?:[{STOPS}][{CLOSERS}]*|[\])]|--|—)$")
 _LONGEST_PAUSE, _MOST_CUES = 3000, 6  # The limits within one sentence, in milliseconds and in cues.
 # After a pause of this many milliseconds, or this many characters, a capital starts a sentence.
 _SENTENCE_PAUSE, _SENTENCE_LENGTH = 1000, 120

@@ -3,20 +3,32 @@
 import functools
 import itertools
 
+from t2t_keras.text.case_mapping import LOOKS_TURKIC, lower
 from t2t_keras.text.patterns import Rewrites, compiled, contains, split_by_pattern
 from t2t_keras.text.subwords.model import Spellings, SubwordModel
 
 # Short words in capitals that are listed together are acronyms. A model may still take one for a
 # word, and then writes a long word in capitals: "SAT and ACT" becomes "SAT und ACHTUNG".
 ACRONYM, LONG_IN_CAPITALS = r"\b[A-Z]{2,3}\b", r"\p{Lu}{5}"
-ACRONYM_LIST = rf"{ACRONYM}(?:(?:, |/|,? (?:&|and|or|vs\.?|und|oder|et|ou|[eiouyи]) ){ACRONYM})+"
-# A sentence in all caps has more capitals than an acronym, and never two small letters in a row.
-NOT_ALL_CAPS = rf"\p{{Ll}}{{2}}|^\P{{Lu}}*\p{{Ll}}|^{ACRONYM_LIST}$"
+_BETWEEN_ACRONYMS = r", |[/、，和与與或とや]|,? (?:&|and|or|vs\.?|und|oder|et|ou|[eiouyи]) "
+ACRONYM_LIST = f"{ACRONYM}(?:(?:{_BETWEEN_ACRONYMS}){ACRONYM})+"
+_CASELESS = r"[^\P{Lo}ªº]"  # The ordinal signs of "Nº 1" and "2ª" have no capitals.
+# A sentence in all caps has more capitals than an acronym, and no caseless letter. A small letter
+# may only follow a capital or a digit, as in McDONALD, STRAßE, DVDs and 1990s, and not as in "In".
+NOT_ALL_CAPS = "|".join(
+    (
+        _CASELESS,
+        r"(?:^|[^\p{Lu}\p{M}\p{Nd}])\p{Ll}",
+        r"(?:^|[^\p{L}\p{M}])\p{Lu}\p{Ll}(?:\P{L}|$)",
+        f"^{ACRONYM_LIST}$",
+    )
+)
 FOUR_CAPITALS = r"(?s)\p{Lu}{2}.*\p{Lu}{2}"
-FIRST_LETTER = r"(?s)^(\P{L}*\p{L}?)(.*)"
+THROUGH_FIRST_CAPITAL = r"^\P{L}*[^\P{L}\p{Georgian}]?"  # Georgian begins with no capital.
 # In other sentences, capitals count as emphasis only if this many ordinary words have them. Fewer
-# may be acronyms.
+# may be acronyms, and so is any Latin word in a sentence of another script.
 EMPHASISED_WORDS, IN_CAPITALS = 2, r"\p{Lu}{3,}\p{L}*"
+LATIN, NOT_LATIN = r"^\p{Latin}", rf"{_CASELESS}|[^\P{{Ll}}\p{{Latin}}]{{2}}"
 
 UNKNOWN = " ⁇ "  # How SentencePiece writes `<unk>`.
 # For each capital, these patterns match the letters that follow it in the languages that T5 writes.
@@ -39,25 +51,30 @@ def is_all_caps(sentence: str) -> bool:
     return not contains(sentence, NOT_ALL_CAPS) and contains(sentence, FOUR_CAPITALS)
 
 
-def to_sentence_case(sentence: str) -> str:
+def to_sentence_case(sentence: str, is_turkic: bool) -> str:
     """Lowercases everything after the first letter of `sentence`."""
-    first, rest = compiled(FIRST_LETTER).match(sentence).groups()
-    return str(first + rest.lower())
+    end = compiled(THROUGH_FIRST_CAPITAL).match(sentence).end()
+    return sentence[:end] + lower(sentence, is_turkic)[end:]
 
 
-def lowercase_emphasis(sentence: str, subwords: SubwordModel) -> str:
+def lowercase_emphasis(sentence: str, subwords: SubwordModel, is_turkic: bool) -> str:
     """Lowercases words that are in capitals for emphasis, which models leave untranslated.
 
     A word counts as emphasis, and not as an acronym, if it is a single token only in lower case.
     """
     parts = split_by_pattern(sentence, IN_CAPITALS)
-    emphasised = [
-        n
-        for n in range(1, len(parts), 2)
-        if len(subwords.encode([parts[n].lower()])[0]) == 1 < len(subwords.encode([parts[n]])[0])
-    ]
+    if len(parts) // 2 < EMPHASISED_WORDS:
+        return sentence
+    is_turkic = is_turkic or contains(sentence, LOOKS_TURKIC)
+    is_other_script = contains(sentence, NOT_LATIN)
+
+    def is_emphasis(word: str) -> bool:
+        small, capitals = map(len, subwords.encode([lower(word, is_turkic), word]))
+        return small == 1 < capitals and not (is_other_script and contains(word, LATIN))
+
+    emphasised = [n for n in range(1, len(parts), 2) if is_emphasis(parts[n])]
     for n in emphasised if len(emphasised) >= EMPHASISED_WORDS else ():
-        parts[n] = to_sentence_case(parts[n]) if n == 1 and not parts[0] else parts[n].lower()
+        parts[n] = (to_sentence_case if n == 1 and not parts[0] else lower)(parts[n], is_turkic)
     return "".join(parts)
 
 

@@ -7,11 +7,30 @@ from collections.abc import Callable
 from t2t_keras.text.patterns import contains, rewrite, split_by_pattern
 
 DIGITS = "[0-9]+"
+# Each script's ten digits follow its zero in Unicode. Shan's are left out, since Burmese in the
+# Zawgyi encoding uses them for letters.
+_ZEROS = (
+    "\u0660\u06f0\u07c0\u0966\u09e6\u0a66\u0ae6\u0b66\u0be6\u0c66\u0ce6\u0d66\u0de6\u0e50\u0ed0"
+    "\u0f20\u1040\u17e0\u1810\u1946\u19d0\u1a80\u1a90\u1b50\u1bb0\u1c40\u1c50\ua620\ua8d0"
+    "\ua900\ua9d0\ua9f0\uaa50\uabf0\uff10\U00011136\U0001e950"
+)
+# Numbers are compared in ASCII, whatever script writes their digits and separators.
+TO_ASCII = {chr(ord(zero) + n): str(n) for zero in _ZEROS for n in range(10)}
+TO_ASCII |= {"٫": ".", "٬": ",", "．": ".", "：": ":", "／": "/"}
+# These run first. Burmese typists write the letters ဝ and ၎ with the digits that look like them.
+SCRIPT_RULES = (
+    ("(^|[^၀-၉.,])၀([က-ဿ])", "\\1ဝ\\2"),
+    ("([က-ဿ])၀([^၀-၉.,]|$)", "\\1ဝ\\2"),
+    ("၄(င)", "၎\\1"),
+    ("([０-９])，([０-９]{3})", "\\1,\\2"),
+)
 _JOIN_TWO, _JOIN_THREE, _SEPARATOR = "\\1\\2", "\\1\\2\\3", r"[.,'’\p{Zs}]"
 # These rewrites make each language's way of writing a number give the same runs of digits.
 CANONICAL_RULES = (
     # These must come back as they are: 12/01/2014 and 12.01.2014 may be different days.
     ("([0-9])/([0-9]{1,2})/([0-9])", _JOIN_THREE),
+    # India groups the digits above a thousand in twos: 1,00,00,000.
+    *[("([0-9]),((?:[0-9]{2},)+[0-9]{3})", _JOIN_TWO)] * 2,
     # No convention has one mark for both thousands and decimals.
     (r"([0-9]),([0-9]{3}),([0-9]{1,2})\b", _JOIN_THREE),
     (r"([0-9])\.([0-9]{3})\.([0-9]{1,2})\b", _JOIN_THREE),
@@ -31,7 +50,7 @@ CONTEXT_RULES = {
         (f"(^|[^0-9.,]){hour + 12}([^0-9]|$)", f"\\1{hour}\\2") for hour in range(1, 13)
     ],
     # Counting in myriads or lakhs keeps only the significant digits: 1.5 billion is 15亿.
-    "[0-9] ?(?:[万萬亿億만억]|lakh|crore|लाख|करोड़)": [
+    "[0-9] ?(?:[万萬亿億만억]|lakh|crore|लाख|करोड|লাখ|লক্ষ|কোটি|لاکھ|کروڑ|லட்ச|கோடி|သိန်း)": [
         ("([0-9])[.,]([0-9])", _JOIN_TWO),
         ("([1-9])0+([^0-9]|$)", _JOIN_TWO),
         ("(^|[^0-9])0+([0-9])", _JOIN_TWO),
@@ -40,9 +59,12 @@ CONTEXT_RULES = {
 
 # A currency's sign may become its name. A name that is not here makes the amount be masked.
 _NAMES = {
-    "$": "d[oó]ll?[aá]r|peso|долл?ар|دولار|美元|ドル|달러|usd",
-    "€": r"\beur(?:os?|i|a)?\b|евро(?:$|\P{L})|євро|يورو|欧元|歐元|ユーロ|유로",
-    "£": "pound|pfund|livre|libra|lir[ea]|sterlin|фунт|جنيه|英镑|英鎊|ポンド|파운드|gbp",
+    "$": "d[oó]ll?[aá]r|peso|долл?ар|دولار|美元|ドル|달러|usd|đô la|δολ[αά]ρ|דולר|دلار|ڈالر|डॉलर|"
+    "ডলার|டாலர|ดอลลาร์|դոլար",
+    "€": r"\beur(?:os?|i|a)?\b|евро(?:$|\P{L})|євро|يورو|欧元|歐元|ユーロ|유로|"
+    "ευρώ|יורו|אירו|یورو|यूरो|ইউরো|யூரோ|ยูโร|եվրո",
+    "£": "pound|pfund|livre|libra|lir[ea]|sterlin|фунт|جنيه|英镑|英鎊|ポンド|파운드|gbp|"
+    r"funt|\blib(?:er|ry)\b|\bpond\b|bảng|λ[ιί]ρ|ליש|פאונד|پوند|پاؤنڈ|पाउंड|পাউন্ড|பவுண்|ปอนด์|ֆունտ",
     "¥": r"\byen|yuan|иен|юан|日元|円|人民币|jpy|cny",
     "₹": r"r[uo]{1,2}pi|rupee|рупи|रुप|\binr\b",
 }
@@ -54,7 +76,11 @@ _DIGIT_GROUPS = rf"[0-9]+(?:[.,:/'’][0-9]+|\p{{Zs}}[0-9]{{3}}\b)*(?:{_UNIT}|\b
 _CURRENCY = rf"(?:(?:\b[A-Z]{{1,2}})?{SIGN}|\b(?:EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD))"
 AMOUNT = rf"{_CURRENCY} ?{_DIGIT_GROUPS}|\b{_DIGIT_GROUPS}(?:\p{{Zs}}?{SIGN})?"
 
-_DIGITS = re.compile(DIGITS)
+_DIGITS, _TO_ASCII = re.compile(DIGITS), str.maketrans(TO_ASCII)
+
+
+def with_ascii_digits(text: str) -> str:
+    return text if text.isascii() else rewrite(text, SCRIPT_RULES).translate(_TO_ASCII)
 
 
 def changed_numbers(source: str, translation: str) -> set[str]:
@@ -62,6 +88,7 @@ def changed_numbers(source: str, translation: str) -> set[str]:
 
     A translation may add a number, since it may write a number word in digits.
     """
+    source, translation = with_ascii_digits(source), with_ascii_digits(translation)
     if not _DIGITS.search(source):
         return set()
     runs_of = _digit_runs(source, translation)
@@ -76,7 +103,8 @@ def changed_numbers(source: str, translation: str) -> set[str]:
 
 def is_at_risk(source: str, translation: str) -> Callable[[str], bool]:
     """Returns a test of whether a match of `AMOUNT` in `source` was changed, or has a currency."""
-    changed, runs_of = changed_numbers(source, translation), _digit_runs(source, translation)
+    changed = changed_numbers(source, translation)
+    runs_of = _digit_runs(with_ascii_digits(source), with_ascii_digits(translation))
     return lambda amount: contains(amount, SIGN) or not changed.isdisjoint(runs_of(amount))
 
 

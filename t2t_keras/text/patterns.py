@@ -22,10 +22,12 @@ CUT = "\ufdd4"  # The place between two sentences.
 MARKERS = SPAN + TAG + BLOCK + TERM + CUT
 
 SPACES = r"\t-\r\x1c-\x1f\x85\p{Z}"  # In a character class, these match as `str.split` does.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-# A letter of a script that has spaces between its words, or a digit.
-ALPHANUMERIC = rf"(?:[^\P{{L}}{UNSPACED}]|\p{{Nd}})"
-IN_WORD = rf"(?:{ALPHANUMERIC}|[\p{{M}}\p{{Cf}}])"
+CJK = r"\p{Han}\p{Hiragana}\p{Katakana}"  # Korean is left out, since it has spaces.
+SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"  # These space phrases, and not words.
+UNSPACED = CJK + SOUTHEAST_ASIAN
+# A letter of a script that has spaces between its words, a digit, or a mark on either.
+IN_WORD = rf"(?:[^\P{{L}}{UNSPACED}]|[\p{{Nd}}\p{{M}}\p{{Cf}}])"
+CASED = r"[\p{Lu}\p{Ll}\p{Lt}]"
 # Bidirectional embeddings, overrides and isolates. Each opening mark has a closing one.
 CLOSING_MARKS = dict.fromkeys("\u202a\u202b\u202d\u202e", "\u202c")
 CLOSING_MARKS |= dict.fromkeys("\u2066\u2067\u2068", "\u2069")

@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Iterator
 
 from t2t_keras.text import numbers, words
+from t2t_keras.text.patterns import SOUTHEAST_ASIAN, SPACES, contains
 
 REASONS = (
     "fallback",
@@ -28,6 +29,9 @@ WORD = r"\p{L}{2}"
 # A translation repeats itself if it has this many more repeated trigrams than its source, or one
 # more doubled word of at least this many bytes.
 REPEATED_TRIPLES, DOUBLED_BYTES = 4, 5
+# In Thai, Lao, Khmer and Burmese a unit is one letter, so a trigram is less than a word. It counts
+# only after this many repeated ones in a row, which make a phrase.
+LETTER_UNIT, LETTERS_IN_PHRASE = f"^[{SPACES}]*[{SOUTHEAST_ASIAN}]", 12
 # A length in tokens is flagged outside factor · expected + margin. Each pair is (factor, margin).
 SHORT, LONG = (0.625, -2), (2.0, 8)
 
@@ -56,7 +60,14 @@ def length_flags(expected: float, length: int) -> Iterator[str]:
 @functools.lru_cache(4096)  # Each sentence is checked twice: for a retry, and for the review.
 def _repeats(text: str) -> tuple[int, int]:
     """Counts the repeated trigrams and the doubled long words in `text`."""
-    keys = list(map(words.key, words.split_words(text)))
-    triples = list(zip(keys, keys[1:], keys[2:], strict=False))
+    units = words.split_words(text)
+    keys = list(map(words.key, units))
+    seen, in_a_row, triples = set[tuple[str, ...]](), 0, 0
+    for unit, triple in zip(units[2:], zip(keys, keys[1:], keys[2:], strict=False), strict=True):
+        in_a_row = in_a_row + 1 if triple in seen else 0
+        triples += in_a_row > LETTERS_IN_PHRASE or (
+            in_a_row > 0 and not contains(unit, LETTER_UNIT)
+        )
+        seen.add(triple)
     doubles = [one for one, other in itertools.pairwise(keys) if one == other]
-    return len(triples) - len(set(triples)), sum(len(x.encode()) >= DOUBLED_BYTES for x in doubles)
+    return triples, sum(len(x.encode()) >= DOUBLED_BYTES for x in doubles)

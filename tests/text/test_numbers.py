@@ -1,5 +1,7 @@
 """Numbers keep their value, count and currency, by the same check in every runtime."""
 
+import unicodedata
+
 import pytest
 import tensorflow as tf
 from hypothesis import given
@@ -22,6 +24,11 @@ KEPT = [
     ("1.5 billion people", "15亿人"),
     ("two dogs and 3 cats", "2 Hunde und 3 Katzen"),
     ("in 2012, 300 came", "2012 kamen 300"),
+    ("1,250.5 in 2018", "١٬٢٥٠٫٥ في ۲۰۱۸"),
+    ("१२,३४,५६७ लोग", "1,234,567 people"),
+    ("１，５００円、９：０５", "1,500 yen, 9:05"),
+    ("၄င်းသည် ဘ၀ ၂၀ နှစ်", "it is a life of 20 years"),
+    ("$5", "৫ ডলার"),
 ]
 CHANGED = [
     ("It costs $1,500.50.", "Es kostet $1,500,50."),
@@ -34,6 +41,9 @@ CHANGED = [
     ("at 9:05", "um 21.05 Uhr"),
     ("3.05 metres", "3,5 Meter"),
     ("room 12", "Zimmer"),
+    ("कमरा १२", "room 21"),
+    ("room 12", "ห้อง ๑๓"),
+    ("１２号室", "room"),
 ]
 BITS = [
     "1",
@@ -57,6 +67,8 @@ BITS = [
     "dog",
     "我",
     "的",
+    *"१٢၀၄င３，٫",
+    "ภาษาไทยง่ายมาก",
 ]
 TEXT = st.lists(st.sampled_from([*BITS, *" " * 8]), max_size=14).map("".join)
 
@@ -71,6 +83,18 @@ def test_an_amount_is_masked_with_its_currency_and_its_scale():
     source = "EUR 560,000, US$2.5 million, 4 € and 7 dogs"
     expected = ["EUR 560,000", "US$2.5 million", "4 €"]
     assert numbers.amounts_at_risk(source, "7 Hunde") == expected
+
+
+def test_each_digit_has_its_value_in_unicode():
+    digits = {x: value for x, value in numbers.TO_ASCII.items() if value.isdigit()}
+    assert digits == {x: str(unicodedata.decimal(x)) for x in digits}
+    shan = set(map(chr, range(0x1090, 0x109A)))
+    assert set(filter(str.isdecimal, map(chr, range(128, 0x10000)))) - digits.keys() == shan
+
+
+def test_a_thai_word_may_recur_but_a_phrase_may_not():
+    assert not review.has_repeats("", "นักเรียนของโรงเรียนนี้ชอบเรียนที่โรงเรียน")
+    assert review.has_repeats("", "นักเรียนชอบโรงเรียนนี้มาก" * 2)
 
 
 @given(st.integers(1, 10**10), st.integers(1, 99), st.sampled_from([".,", " ,", ",.", "’."]))

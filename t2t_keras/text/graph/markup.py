@@ -13,17 +13,21 @@ _VALUE_OF_BYTE = np.array(["0123456789abcdef".find(chr(n).lower()) for n in rang
 
 
 def mask_markup(masked: MaskedText, format: tf.Tensor) -> MaskedText:
-    read = _read_entities(_mask_tags(masked), format)
+    read = _read_entities(_mask_tags(masked, format), format)
     return read._replace(is_markup=tf.not_equal(format, "text"))
 
 
-def _mask_tags(masked: MaskedText) -> MaskedText:
+def _mask_tags(masked: MaskedText, format: tf.Tensor) -> MaskedText:
     parts = split_by_pattern(masked.text, rules.ANY_TAG)
-    tags = tf.where(parts.is_match, parts.values, "")
+    is_title = parts.spread(tf.equal(format, "text")) & contains(
+        parts.values, f"^{rules.LIKE_TITLE}"
+    )
+    is_tag = parts.is_match & ~is_title
+    tags = tf.where(is_tag, parts.values, "")
     changes = _untranslatable_elements(parts, tags)
     before, after = tf.cumsum(changes, exclusive=True), tf.cumsum(changes)
     is_block = (tf.minimum(before, after) < 1) & contains(tags, rules.BLOCK_TAG)
-    inline = tf.where(before + after > 0, SPAN, tf.where(parts.is_match, TAG, ""))
+    inline = tf.where(before + after > 0, SPAN, tf.where(is_tag, TAG, ""))
     return masked.mask_parts(parts, tf.where(is_block, BLOCK, inline))
 
 

@@ -3,10 +3,11 @@
 import tensorflow as tf
 
 from t2t_keras.text import numbers as rules
-from t2t_keras.text.graph.patterns import Parts, contains, index_in, matches_of, rewrite
+from t2t_keras.text.graph.patterns import Parts, contains, index_in, mapped, matches_of, rewrite
 
 
 def has_changed_numbers(sources: tf.Tensor, translations: tf.Tensor) -> tf.Tensor:
+    sources, translations = map(_with_ascii_digits, (sources, translations))
     changed, has_sign = _changed_runs(sources, translations), contains(sources, rules.SIGN)
     has_sign &= contains(sources, rules.DIGITS)
     is_changed = changed.total(tf.ones_like(changed.rows)) > 0
@@ -20,11 +21,19 @@ def has_changed_numbers(sources: tf.Tensor, translations: tf.Tensor) -> tf.Tenso
 
 def is_at_risk(amounts: Parts, sources: tf.Tensor, translations: tf.Tensor) -> tf.Tensor:
     """Returns which parts of `sources` have a changed number or a currency."""
+    sources, translations = map(_with_ascii_digits, (sources, translations))
     changed = _changed_runs(sources, translations)
     own = _digit_runs(amounts.values, amounts.spread(sources + "\n" + translations))
     keys = own._replace(rows=tf.gather(amounts.rows, own.rows)).in_row(own.values)
     is_changed = index_in(changed.values, keys) < tf.size(changed.values)
     return own.any(is_changed) | contains(amounts.values, rules.SIGN)
+
+
+def _with_ascii_digits(texts: tf.Tensor) -> tf.Tensor:
+    # Most texts have nothing to change, and empty texts are quick to rewrite.
+    is_wanted = contains(texts, f"[{''.join(rules.TO_ASCII)}]")
+    wanted = rewrite(tf.where(is_wanted, texts, ""), rules.SCRIPT_RULES)
+    return tf.where(is_wanted, mapped(wanted, rules.TO_ASCII), texts)
 
 
 def _changed_runs(sources: tf.Tensor, translations: tf.Tensor) -> Parts:

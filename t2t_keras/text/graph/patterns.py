@@ -1,5 +1,6 @@
 """Matches, rewrites and splits vectors of texts by regular expressions, in TensorFlow ops."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import tensorflow as tf
@@ -76,6 +77,12 @@ def rewrite(texts: tf.Tensor, rules: Rewrites, where: tf.Tensor | None = None) -
     for pattern, replacement in rules:
         changed = tf.strings.regex_replace(changed, pattern, replacement)
     return changed if where is None else tf.where(where, changed, texts)
+
+
+def mapped(texts: tf.Tensor, table: Mapping[str, str]) -> tf.Tensor:
+    """Replaces each character that is a key of `table` with its value, which must be no key."""
+    olds = {new: "".join(old for old in table if table[old] == new) for new in table.values()}
+    return rewrite(texts, [(f"[{own}]", new) for new, own in olds.items()])
 
 
 def split_by_pattern(texts: tf.Tensor, pattern: str) -> Parts:

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from t2t_keras.text import review as rules
 from t2t_keras.text.graph import numbers, words
-from t2t_keras.text.graph.patterns import index_in, shifted
+from t2t_keras.text.graph.patterns import contains, index_in, shifted
 
 
 def reasons(**flags: tf.Tensor) -> tf.Tensor:
@@ -51,6 +51,9 @@ def _repeats(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         units.places > 1, units.in_row(tf.strings.join([two_back, one_back, keys], " ")), ""
     )
     is_again = (units.places > 1) & (index_in(triples, triples) < tf.range(tf.size(triples)))
+    earlier = tf.cumsum(tf.cast(is_again, tf.int32), exclusive=True)
+    in_a_row = earlier - shifted(earlier, rules.LETTERS_IN_PHRASE, 0)
+    is_again &= ~contains(units.values, rules.LETTER_UNIT) | (in_a_row >= rules.LETTERS_IN_PHRASE)
     is_doubled = (units.places > 0) & tf.equal(keys, one_back)
     return units.total(is_again), units.total(
         is_doubled & (tf.strings.length(keys) >= rules.DOUBLED_BYTES)

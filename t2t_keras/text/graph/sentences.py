@@ -38,4 +38,4 @@ def split_edges(
 def separator_after(translations: tf.Tensor, trails: tf.Tensor) -> tf.Tensor:
     tight = tf.where(tf.equal(trails, " "), "", trails)
     loose = tf.where(contains(trails, rules.SEPARATOR), trails, trails + " ")
-    return tf.where(contains(translations, rules.TIGHT_STOP), tight, loose)
+    return tf.where(contains(translations, rules.TIGHT_END), tight, loose)

@@ -7,10 +7,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from t2t_keras.text.lite.patterns import KINDS, ends, is_in, matches, replaced
+from t2t_keras.text.lite.case_mapping import lower
+from t2t_keras.text.lite.patterns import KINDS, contains, ends, is_in, matches, replaced
 from t2t_keras.text.lite.sentences import normalize
 from t2t_keras.text.lite.syntax import bounds_of
-from t2t_keras.text.lite.unicode import lower, mapped
+from t2t_keras.text.lite.unicode import mapped
 from t2t_keras.text.lite.vectors import for_each, joined, kept, offsets, places, some, vector, when
 from t2t_keras.text.masking import literals, markup
 from t2t_keras.text.masking.alphabet import Alphabet
@@ -40,6 +41,10 @@ def mask_literals(masked: tf.Tensor) -> tf.Tensor:
     def hidden() -> tf.Tensor:
         is_literal = tf.not_equal(tf.gather(ends(masked, literals.ORDINARY), starts), stops)
         is_literal &= ends(masked, literals.LABEL)[0] < 0
+        has_percentages = contains(masked, literals.LIKE_PERCENTAGES)
+        has_percentages &= ~contains(masked, literals.FIRST_ARGUMENT)
+        is_argument = tf.equal(tf.gather(ends(masked, literals.QT_ARGUMENT), starts), stops)
+        is_literal &= ~(is_argument & has_percentages)
         return mask_matches(masked, kept(starts, is_literal), kept(stops, is_literal))
 
     return when(tf.size(starts) > 0, hidden, masked)
@@ -80,6 +85,8 @@ def mask_unknown_words(alphabet: Alphabet, masked: tf.Tensor, in_lower_case: tf.
 
 def mask_markup(masked: tf.Tensor) -> tf.Tensor:
     starts, stops = matches(masked, markup.ANY_TAG)
+    is_tag = tf.gather(ends(masked, markup.LIKE_TITLE), starts) < 0
+    starts, stops = kept(starts, is_tag), kept(stops, is_tag)
     is_block = tf.gather(ends(masked, markup.BLOCK_TAG.replace("^", "")), starts) >= 0
     masked = mask_matches(masked, starts, stops, tf.where(is_block, ord(BLOCK), ord(TAG)))
     return mask_matches(masked, *matches(masked, markup.ENTITY))

@@ -10,14 +10,14 @@ from t2t_keras.text import numbers, review
 from t2t_keras.text.lite import unicode
 from t2t_keras.text.lite.patterns import contains, is_in, rewrite
 from t2t_keras.text.lite.vectors import indices_of, joined, offsets, places, some, when
-from t2t_keras.text.patterns import IN_WORD, SPACES
+from t2t_keras.text.patterns import IN_WORD, SOUTHEAST_ASIAN, SPACES
 
 # A hash is a weighted sum of this many code points. Small weights keep it within int32.
 _WEIGHTS = np.random.RandomState(0).permutation(np.arange(101, 2000, dtype=np.int32))[:20]
 
 
 def has_changed_numbers(source: tf.Tensor, translation: tf.Tensor) -> Any:
-    both = joined(source, [ord("\n")], translation)
+    both = _with_ascii_digits(joined(source, [ord("\n")], translation))
 
     def changed() -> Any:
         # One pass over both texts keeps a single copy of each rewrite in the file.
@@ -40,7 +40,16 @@ def has_changed_numbers(source: tf.Tensor, translation: tf.Tensor) -> Any:
         ]
         return some(tf.stack(changes))
 
-    return when(some(is_in(source, "[0-9]")), changed, tf.constant(False))
+    has_digits = some(is_in(both[: tf.size(source)], "[0-9]"))
+    return when(has_digits, changed, tf.constant(False))
+
+
+def _with_ascii_digits(text: tf.Tensor) -> Any:
+    return when(
+        some(is_in(text, f"[{''.join(numbers.TO_ASCII)}]")),
+        lambda: unicode.mapped(rewrite(text, numbers.SCRIPT_RULES), numbers.TO_ASCII),
+        text,
+    )
 
 
 def has_repeats(source: tf.Tensor, translation: tf.Tensor) -> Any:
@@ -50,13 +59,17 @@ def has_repeats(source: tf.Tensor, translation: tf.Tensor) -> Any:
 
 def _repeats(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     text = unicode.lower(text)
-    _, keys, sizes = _runs(text, ~is_in(text, f"[{SPACES}]"), is_in(text, IN_WORD))
+    starts, keys, sizes = _runs(text, ~is_in(text, f"[{SPACES}]"), is_in(text, IN_WORD))
     # Distinct fillers make the first two trigrams unlike all the others.
     padded = joined([-2, -3], keys % 1_000_003)
     triples = padded[:-2] * 1009 + padded[1:-1] * 31 + padded[2:]
     is_earlier = tf.expand_dims(places(keys), 0) < tf.expand_dims(places(keys), 1)
     is_same = tf.equal(tf.expand_dims(triples, 0), tf.expand_dims(triples, 1))
     is_again = tf.reduce_sum(tf.cast(is_same & is_earlier, tf.int32), axis=1) > 0
+    is_letter = tf.gather(is_in(joined(text, [0]), f"[{SOUTHEAST_ASIAN}]"), starts)
+    before = tf.maximum(0, places(keys) - review.LETTERS_IN_PHRASE)
+    in_a_row = offsets(is_again)[:-1] - tf.gather(offsets(is_again), before)
+    is_again &= ~is_letter | (in_a_row >= review.LETTERS_IN_PHRASE)
     is_doubled = tf.equal(padded[1:-1], padded[2:]) & (sizes >= review.DOUBLED_BYTES)
     return offsets(is_again)[-1], offsets(is_doubled)[-1]
 

@@ -33,4 +33,4 @@ def separator_after(translation: tf.Tensor, trail: tf.Tensor) -> tf.Tensor:
     """Returns how many spaces to add to `trail` before the next sentence: -1, 0 or 1."""
     is_one_space = tf.equal(tf.size(trail), 1) & some(tf.equal(trail, ord(" ")))
     loose = tf.where(some(is_in(trail, rules.SEPARATOR)), 0, 1)
-    return tf.where(contains(translation, rules.TIGHT_STOP), tf.where(is_one_space, -1, 0), loose)
+    return tf.where(contains(translation, rules.TIGHT_END), tf.where(is_one_space, -1, 0), loose)

@@ -39,11 +39,11 @@ def mapped(text: tf.Tensor, table: Mapping[str, str]) -> tf.Tensor:
 
 
 def lower(text: tf.Tensor) -> tf.Tensor:
-    return mapped(text, _changes(str.lower))
+    return mapped(text, changes(str.lower))
 
 
 def upper(text: tf.Tensor) -> tf.Tensor:
-    return mapped(text, _changes(str.upper))
+    return mapped(text, changes(str.upper))
 
 
 def to_nfc(text: tf.Tensor) -> tf.Tensor:
@@ -52,7 +52,7 @@ def to_nfc(text: tf.Tensor) -> tf.Tensor:
 
 def _to_nfc(text: tf.Tensor) -> tf.Tensor:
     """Decomposes, sorts the combining marks and recomposes, as Unicode's annex 15 specifies."""
-    text = mapped(text, _changes(_decomposed))
+    text = mapped(text, changes(_decomposed))
     classes = _by_range(_combining_classes(), text)
     keys = offsets(tf.equal(classes, 0))[1:] * 256 + classes
     order = tf.math.top_k(0 - keys, tf.size(keys)).indices
@@ -88,12 +88,13 @@ def _composite(one: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
 
 def _by_range(values: Any, text: tf.Tensor) -> tf.Tensor:
     """Looks up each code point in `values`, which the graph stores as runs of equal entries."""
-    changes = np.flatnonzero(np.diff(values)) + 1
-    return lookup(values[np.r_[0, changes]], range_of(text, changes))
+    bounds = np.flatnonzero(np.diff(values)) + 1
+    return lookup(values[np.r_[0, bounds]], range_of(text, bounds))
 
 
 @functools.cache
-def _changes(change: Callable[[str], str]) -> dict[str, str]:
+def changes(change: Callable[[str], str]) -> dict[str, str]:
+    """Returns each character that `change` alters, with its replacement."""
     return {char: new for char in map(chr, range(_LAST)) if (new := change(char)) != char}
 
 
@@ -109,7 +110,7 @@ def _combining_classes() -> Any:
 @functools.cache
 def _pairs() -> Any:
     """Returns a row for each NFC composition: two characters and the one that they compose to."""
-    stable = filter(functools.partial(unicodedata.is_normalized, "NFC"), _changes(_decomposed))
+    stable = filter(functools.partial(unicodedata.is_normalized, "NFC"), changes(_decomposed))
     parts = ((*unicodedata.decomposition(char).split(), f"{ord(char):X}") for char in stable)
     return np.array([[int(each, 16) for each in row] for row in parts if len(row) == 3], np.int32)
 
@@ -118,6 +119,6 @@ def _pairs() -> Any:
 def _may_change() -> Any:
     """Returns 1 for each code point that NFC may change, move or compose, and 0 for the others."""
     flags = np.sign(_combining_classes())
-    unstable = (ord(x) for x in _changes(_decomposed) if not unicodedata.is_normalized("NFC", x))
+    unstable = (ord(x) for x in changes(_decomposed) if not unicodedata.is_normalized("NFC", x))
     flags[list(itertools.chain(unstable, _pairs()[:, 1], range(_V, _T + _TS)))] = 1
     return flags

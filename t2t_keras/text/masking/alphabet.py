@@ -1,7 +1,10 @@
 """Simplifies or masks the characters that are outside a model's vocabulary."""
 
 import functools
+import itertools
+import unicodedata
 
+from t2t_keras.text.case_mapping import lower
 from t2t_keras.text.masking.masked import MaskedText
 from t2t_keras.text.patterns import IN_WORD, MARKERS, SPACES, UNSPACED, contains, rewrite
 from t2t_keras.text.sentences import normalize
@@ -21,6 +24,21 @@ _PLAIN = {
 }
 # These invisible characters are removed even if the vocabulary has them.
 _NEVER_READ = set("\xad\u200b\u200e\u200f\u2060\ufeff")
+# NFKC loses only a glyph's shape with these tags, and a letter or a mark of punctuation loses
+# nothing with <compat>. Other tags change the meaning, as for ½, m² and ™.
+_SHAPES = (
+    "<wide>",
+    "<narrow>",
+    "<small>",
+    "<vertical>",
+    "<isolated>",
+    "<initial>",
+    "<medial>",
+    "<final>",
+)
+_BLOCKS_WITH_VARIANTS = range(0xA0, 0x1000), range(0x2010, 0x2060), range(0xFB00, 0xFFEF)
+_WITH_BASE = {"ﾞ": "ｶﾞ", "ﾟ": "ﾊﾟ"}  # Half-width voicing marks compose with the kana before them.
+_NON_JOINER = "\u200c"
 
 
 class Alphabet:
@@ -30,7 +48,7 @@ class Alphabet:
         own = subwords.characters - _NEVER_READ
         unknown = {"".join(sorted(set(fancy) - own)): plain for fancy, plain in _PLAIN.items()}
         plainer = {fancy: plain for fancy, plain in unknown.items() if fancy and set(plain) <= own}
-        self._known = own.union(*plainer, MARKERS, " ")
+        self._known = own.union(*plainer, _normalized_by(subwords), MARKERS, " ")
         self._class = "".join(f"\\x{{{ord(char):X}}}" for char in sorted(self._known)) + SPACES
         # Soft hyphens, direction marks and the like would break a word up.
         invisible = rf"[^{self._class}\P{{Cf}}]", ""
@@ -58,10 +76,32 @@ class Alphabet:
         """Masks the words that still have an unknown character after `simplify`."""
 
         def is_readable(word: str) -> bool:
-            return not contains(
-                self.simplify(word.lower() if in_lower_case else word), self.unknown
-            )
+            return not contains(self.simplify(lower(word) if in_lower_case else word), self.unknown)
 
         if self._known.issuperset(masked.text):
             return masked
         return masked.mask_matches(self.unknown_word, unless=is_readable)
+
+
+def _normalized_by(subwords: SubwordModel) -> set[str]:
+    """Returns the characters that the subword model itself turns into known ones, without loss.
+
+    SentencePiece's default normalisation does so for full-width forms, and for Thai's vowel "ำ". It
+    also reads Persian's zero-width non-joiner as a space.
+    """
+    variants = filter(_is_variant, map(chr, itertools.chain(*_BLOCKS_WITH_VARIANTS)))
+    samples = {char: _WITH_BASE.get(char, char) for char in variants}
+    wanted = {char: unicodedata.normalize("NFKC", sample) for char, sample in samples.items()}
+    samples[_NON_JOINER], wanted[_NON_JOINER] = f"1{_NON_JOINER}1", "1 1"
+    known = subwords.characters | {" "}
+    return {
+        char
+        for char, plain in wanted.items()
+        if known.issuperset(plain) and subwords.decode(*subwords.encode([samples[char]])) == plain
+    }
+
+
+def _is_variant(char: str) -> bool:
+    tag = unicodedata.decomposition(char)
+    is_compatible = tag.startswith("<compat>") and unicodedata.category(char)[0] in "LP"
+    return is_compatible or tag.startswith(_SHAPES)

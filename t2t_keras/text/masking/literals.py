@@ -1,5 +1,6 @@
 """Masks text that is meant for a program: placeholders, addresses, hashtags and code."""
 
+import functools
 import itertools
 
 from t2t_keras.text.masking.masked import MaskedText
@@ -7,12 +8,17 @@ from t2t_keras.text.patterns import DIRECTION_MARK, MARKERS, SPACES, contains
 
 _FORMAT = r"[-+#0,']*(?:[0-9]+|\*)?(?:\.(?:[0-9]+|\*))?(?:(?:hh|ll|[hlqLzjtT])?[A-Za-z]|@)"
 _BRACES = r"\{(?:[^{}\n]|\{(?:[^{}\n]|\{[^{}\n]*\})*\})*\}"
+QT_ARGUMENT = "%[0-9]+"
+# Turkish writes a percentage as Qt writes an argument: %34. A text has percentages if it has a long
+# or decimal one, or Turkish letters, and lacks Qt's first argument.
+LIKE_PERCENTAGES = r"%[1-9][0-9]+\b|%[0-9][.,][0-9]|[ıİğĞə]"
+FIRST_ARGUMENT = "%1[.,]?(?:[^0-9.,]|$)|%1[.,]{2}"
 _PLACEHOLDERS = (
     r"%%|%[A-Z][A-Z_]+%",
     r"%(?:[0-9]+\$)?#@\w+@",  # Apple's plural variables.
     # C, Python, Java and Apple. The space flag is left out, since "50% off" would have it.
     rf"%(?:[0-9]+\$|\([^(){SPACES}]+\)|<)?{_FORMAT}",
-    r"%[0-9]+",  # Qt.
+    QT_ARGUMENT,
     rf"[$%#]?{_BRACES}",
     r"\$[A-Za-z_]\w*|\$\(\w+\)",
     r"\[X[0-9]+X\]",  # Weblate.
@@ -52,10 +58,10 @@ _HASHTAG = f"#[0-9]*[{_IN_HASHTAG}][0-9{_IN_HASHTAG}]*"
 TRAILING_HASHTAGS = rf" {_HASHTAG}(?: +{_HASHTAG})+ *(?:\r?\n|$)"
 _SOCIAL = (
     rf"\B{_HASHTAG}",
-    rf"\B@[{_W}]+(?:[.@\-][{_W}]+)*",
+    rf"\B@[{_W}]+(?:(?:[.@]|-\b)[{_W}]+)*",
     r"\B:(?:[a-z0-9][a-z0-9_+\-]*|[+\-]1):\B",  # An emoji's shortcode.
 )
-_QUOTED_CODE = r"(?s:```.+?```)|``[^\n]+?``|`[^`\n]+`"
+_QUOTED_CODE = r"(?s:```.+?```)|``[^\n]+?``|`[^` \n][^`\n]*`"
 _NAMES = (
     rf"\b[a-z_][{_W}]+(?:\.[A-Za-z_][{_W}]+){{2,}}",  # a.dotted.name
     rf"[{_W}]*[A-Za-z0-9{_LETTERS}]_+[A-Za-z{_LETTERS}][{_W}]*",  # a_name
@@ -65,7 +71,10 @@ _OVERRIDING = (
     rf"[{_W}\-]+\.[a-z]+[{_LETTERS}][a-z{_LETTERS}]*",  # "gut.früh" is no French address.
 )
 _YIELDING = (
-    "[0-9]%[-+,']?[a-z]{2,}",  # "50%off" and "100%ig" hold no placeholder.
+    # "50%off", "100%ig", Hungarian's "40%-a" and German's "5%-Hürde" hold no placeholder.
+    "[0-9]%(?:[a-z]{2}|[-+,'][A-Za-z])[a-z]*",
+    # After a letter, a backtick is an apostrophe or Armenian's comma, and opens no code.
+    f"[A-Za-z{_LETTERS}]`[A-Za-z{_LETTERS}]",
     f"[{_LETTERS}][/#@:]",  # "café/restaurant" holds no path.
 )
 # In a whole text like "E_xit", the underscore is an accelerator mark, and no part of a name.
@@ -93,4 +102,14 @@ def mask_literals(masked: MaskedText) -> MaskedText:
     """Masks each format placeholder, address, hashtag and piece of code as one span."""
     if "_" in masked.text and contains(masked.text, LABEL):
         return masked
-    return masked.mask_matches(LITERAL, unless=lambda found: contains(found, f"^(?:{ORDINARY})$"))
+
+    def is_ordinary(found: str) -> bool:
+        if contains(found, f"^{QT_ARGUMENT}$"):
+            return has_percentages()
+        return contains(found, f"^(?:{ORDINARY})$")
+
+    @functools.cache
+    def has_percentages() -> bool:
+        return contains(masked.text, LIKE_PERCENTAGES) and not contains(masked.text, FIRST_ARGUMENT)
+
+    return masked.mask_matches(LITERAL, unless=is_ordinary)

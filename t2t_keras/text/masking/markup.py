@@ -19,6 +19,8 @@ ANY_TAG = "|".join(
         rf"</?{_NAME}(?:[\s/](?:=\s*\"[^\"]*\"|=\s*'[^']*'|[^<>])*)?>",
     )
 )
+# Plain text encloses titles in angle brackets, as in Korean's <기생충>, so its tags are in ASCII.
+LIKE_TITLE = r"</?[^\x00-\x7f]"
 NAMED = rf"(?s)^</?({_NAME}).*"
 OPENING, CLOSING = r"(?s)^<[^/!?](?:.*[^/])?>$", "^</"
 BLOCK_TAG = (
@@ -50,7 +52,7 @@ READ_NUMBERS = (
 
 def mask_markup(masked: MaskedText, format: str) -> MaskedText:
     """Masks the tags and decodes the entities. In the `text` format, entities are masked too."""
-    return _read_entities(_mask_tags(masked), format)._replace(is_markup=format != "text")
+    return _read_entities(_mask_tags(masked, format), format)._replace(is_markup=format != "text")
 
 
 def name_of(tag: str) -> str:
@@ -59,18 +61,20 @@ def name_of(tag: str) -> str:
     return str(found[1]).lower() if found else ""
 
 
-def _mask_tags(masked: MaskedText) -> MaskedText:
+def _mask_tags(masked: MaskedText, format: str) -> MaskedText:
     """Replaces each tag with a TAG or BLOCK marker, and untranslatable content with SPAN markers.
 
     The tags of an untranslatable element also become spans, unless they are block tags.
     """
     parts, depth, markers = split_by_pattern(masked.text, ANY_TAG), 0, []
-    elements = _untranslatable_elements(parts)
+    tags = [part * (n % 2) for n, part in enumerate(parts)]
+    tags = ["" if x and format == "text" and contains(x, f"^{LIKE_TITLE}") else x for x in tags]
+    elements = _untranslatable_elements(tags)
     changes = {n: by for pair in elements for n, by in zip(pair, (1, -1), strict=True)}
-    for n, part in enumerate(parts):
+    for n, tag in enumerate(tags):
         around = depth, (depth := depth + changes.get(n, 0))
-        is_block = n % 2 and not min(around) and contains(part, BLOCK_TAG)
-        markers.append(BLOCK if is_block else SPAN if max(around) else TAG * (n % 2))
+        is_block = tag and not min(around) and contains(tag, BLOCK_TAG)
+        markers.append(BLOCK if is_block else SPAN if max(around) else TAG * bool(tag))
     return masked.mask_parts(parts, markers) if parts[1:] else masked
 
 

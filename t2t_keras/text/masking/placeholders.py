@@ -7,7 +7,7 @@ from typing import NamedTuple
 from t2t_keras.text.masking.glossary import Term
 from t2t_keras.text.masking.literals import ADDRESS_AT_END, ORDERED
 from t2t_keras.text.masking.masked import MaskedText
-from t2t_keras.text.patterns import ALPHANUMERIC, SPAN, TERM, contains, rewrite, split_by_pattern
+from t2t_keras.text.patterns import CASED, SPAN, TERM, contains, rewrite, split_by_pattern
 
 
 class PlaceholderStyle(NamedTuple):
@@ -29,14 +29,16 @@ PLACEHOLDER_STYLES = (
 
 # A model copies a placeholder token best when it is a word of its own.
 # This rule is applied twice, since its matches can overlap.
-_PAD_BEFORE = rf"([\p{{L}}\p{{M}}\p{{N}}{SPAN}]){SPAN}", f"\\1 {SPAN}"
-PADDING_RULES = (_PAD_BEFORE, _PAD_BEFORE, (rf"{SPAN}([\p{{L}}\p{{N}}])", f"{SPAN} \\1"))
+_PAD_BEFORE = rf"([\p{{L}}\p{{M}}\p{{N}}{SPAN}])({SPAN})", "\\1 \\2"
+PADDING_RULES = (_PAD_BEFORE, _PAD_BEFORE, (rf"({SPAN})([\p{{L}}\p{{N}}])", "\\1 \\2"))
 # These rules undo the padding. A span that touched a word in the source touches one again, and any
-# other span never does. The key is whether the span touched a word.
-_LETTER = rf"{ALPHANUMERIC}\p{{M}}*"
-WORD_BEFORE, WORD_AFTER = f"{_LETTER}$", f"^{ALPHANUMERIC}"
+# other span never does. The key is whether the span touched a word. Caseless scripts do not count:
+# they have no spaces, or attach particles to a name, as Korean, Arabic and Hebrew do.
+_ALPHANUMERIC = rf"(?:{CASED}|\p{{Nd}})"
+_LETTER = rf"{_ALPHANUMERIC}\p{{M}}*"
+WORD_BEFORE, WORD_AFTER = f"{_LETTER}$", f"^{_ALPHANUMERIC}"
 BEFORE_RULES = {True: ((f"({_LETTER}) $", "\\1"),), False: ((f"({_LETTER})$", "\\1 "),)}
-AFTER_RULES = {True: ((f"^ ({ALPHANUMERIC})", "\\1"),), False: ((f"^({ALPHANUMERIC})", " \\1"),)}
+AFTER_RULES = {True: ((f"^ ({_ALPHANUMERIC})", "\\1"),), False: ((f"^({_ALPHANUMERIC})", " \\1"),)}
 # A word that is hyphenated to an address would change the address, so a space separates them.
 AFTER_ADDRESS_RULES = ((r"^[-_](\p{L})", " \\1"),)
 

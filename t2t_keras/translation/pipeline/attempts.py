@@ -155,9 +155,13 @@ class Attempts:
                 )
             return lead + text + trail
 
+        def whole(rank: int) -> str:
+            text = SPAN.join(translated(k, rank) for k in range(len(runs)))
+            return PYTHON.apply("fallback", text, source=source.text)
+
         hypotheses = [
             (
-                source._replace(text=SPAN.join(translated(k, rank) for k in range(len(runs)))),
+                source._replace(text=whole(rank)),
                 sum(result.hypotheses[rank].score for result in results.values()),
             )
             for rank in range(self.options.n_best)

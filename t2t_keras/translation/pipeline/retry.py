@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from t2t_keras.config.schema import MAX_LENGTH
 from t2t_keras.text import review
 from t2t_keras.text.patterns import CUT, contains
+from t2t_keras.text.punctuation import STOPS
 from t2t_keras.text.sentences import split_edges
 from t2t_keras.translation.options import SearchOptions
 from t2t_keras.translation.pipeline.rules.python import PYTHON
@@ -16,7 +17,7 @@ from t2t_keras.translation.pipeline.sentence_translator import SentenceTranslato
 from t2t_keras.translation.results import Translation, TranslationResult
 
 OUTER_MARKS = '^["“„«]+', '[."”“»]+$'
-HAS_STOP = "[.!?。！？]$"
+HAS_STOP = rf"(?:[{STOPS}]|፡፡|\p{{Armenian}}:|\p{{Greek}};)$"
 # Translating by clause costs fluency, so it is kept for an omission of at least this size.
 LARGE_OMISSION = 14
 

@@ -140,6 +140,7 @@ class Attempts:
         is_run = has_letter_or_digit(core)
         found = tf.where(is_run, GRAPH.apply("fragment", results.translations, sources=core), core)
         texts = runs.joined(tf.where(runs.places > 0, SPAN, "")[:, None] + lead + found + trail)
+        texts = GRAPH.apply("fallback", texts, sources=source.text[:, None])
         is_used, has_terms = runs.any(is_run[:, 0]), tf.not_equal(sentences.terms.target, "")
         reasons = review.reasons(fallback=is_used, term_missing=is_used & has_terms)
         spans = tf.broadcast_to(source.spans[:, None], tf.shape(texts))

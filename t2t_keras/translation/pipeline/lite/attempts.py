@@ -77,4 +77,5 @@ def _translate_fragments(
         found = when(is_fallback, lambda: LITE.apply("fragment", found, source=core), found)
         return joined(done, run[:start], found, run[stop:], marker), status | own
 
-    return for_each(tf.size(bounds) - 1, add, vector(), NO_FLAGS)
+    output, status = for_each(tf.size(bounds) - 1, add, vector(), NO_FLAGS)
+    return when(is_fallback, lambda: LITE.apply("fallback", output, source=text), output), status

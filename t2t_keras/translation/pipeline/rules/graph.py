@@ -12,12 +12,21 @@ from t2t_keras.text.casing import (
     NOT_ALL_CAPS,
     capital_rewrites,
 )
-from t2t_keras.text.graph import accelerators, casing, glossary, markup, numbers, repetition, review
+from t2t_keras.text.graph import (
+    accelerators,
+    case_mapping,
+    casing,
+    glossary,
+    markup,
+    numbers,
+    repetition,
+    review,
+)
 from t2t_keras.text.graph.masked import MaskedText
 from t2t_keras.text.graph.patterns import Parts, contains, rewrite, where_rows
 from t2t_keras.text.graph.sentences import normalize
+from t2t_keras.text.masking import literals
 from t2t_keras.text.masking.alphabet import Alphabet
-from t2t_keras.text.masking.literals import LABEL, LITERAL, ORDINARY, TRAILING_HASHTAGS
 from t2t_keras.text.numbers import AMOUNT
 from t2t_keras.text.patterns import BLOCK, DIRECTION_MARK, MARKERS, TAG
 from t2t_keras.translation.pipeline.rules.table import SPANS, SPANS_AND_TAGS, Rule, Runtime
@@ -58,13 +67,21 @@ def mask_direction_marks(masked: MaskedText, **_: Any) -> MaskedText:
 
 
 def mask_trailing_hashtags(masked: MaskedText, requests: Requests, **_: Any) -> MaskedText:
-    new = masked.mask_matches(TRAILING_HASHTAGS, marker=BLOCK)
+    new = masked.mask_matches(literals.TRAILING_HASHTAGS, marker=BLOCK)
     return where_rows(requests.protect, new, masked)
 
 
 def mask_literals(masked: MaskedText, requests: Requests, **_: Any) -> MaskedText:
-    new = masked.mask_matches(LITERAL, lambda x: tf.strings.regex_full_match(x.values, ORDINARY))
-    return where_rows(requests.protect & ~contains(masked.text, LABEL), new, masked)
+    has_percentages = contains(masked.text, literals.LIKE_PERCENTAGES)
+    has_percentages &= ~contains(masked.text, literals.FIRST_ARGUMENT)
+
+    def is_ordinary(found: Parts) -> tf.Tensor:
+        is_percentage = tf.strings.regex_full_match(found.values, literals.QT_ARGUMENT)
+        is_percentage &= found.spread(has_percentages)
+        return is_percentage | tf.strings.regex_full_match(found.values, literals.ORDINARY)
+
+    new = masked.mask_matches(literals.LITERAL, is_ordinary)
+    return where_rows(requests.protect & ~contains(masked.text, literals.LABEL), new, masked)
 
 
 def extract_accelerator(
@@ -92,7 +109,7 @@ def mask_unknown_words(
     sentences: MaskedSentences, parts: Parts, requests: Requests, alphabet: Alphabet, **_: Any
 ) -> MaskedSentences:
     def is_readable(words: Parts) -> tf.Tensor:
-        lower = tf.strings.lower(words.values, "utf-8")
+        lower = case_mapping.lower(tf.where(words.is_match, words.values, ""))
         read = tf.where(words.spread(sentences.is_all_caps), lower, words.values)
         return ~contains(simplify_characters(read, alphabet), alphabet.unknown)
 
@@ -109,14 +126,18 @@ def simplify_characters(texts: tf.Tensor, alphabet: Alphabet, **_: Any) -> tf.Te
     return normalize(rewrite(texts, alphabet.cleaning_rules))
 
 
-def lowercase_all_caps(texts: tf.Tensor, is_all_caps: tf.Tensor, **_: Any) -> tf.Tensor:
-    return tf.where(is_all_caps, casing.to_sentence_case(texts), texts)
+def lowercase_all_caps(
+    texts: tf.Tensor, is_all_caps: tf.Tensor, has_turkic_source: tf.Tensor, **_: Any
+) -> tf.Tensor:
+    lowered = casing.to_sentence_case(tf.where(is_all_caps, texts, ""), has_turkic_source)
+    return tf.where(is_all_caps, lowered, texts)
 
 
 def lowercase_emphasis(
-    texts: tf.Tensor, is_all_caps: tf.Tensor, subwords: Any, **_: Any
+    texts: tf.Tensor, is_all_caps: tf.Tensor, subwords: Any, has_turkic_source: tf.Tensor, **_: Any
 ) -> tf.Tensor:
-    return tf.where(is_all_caps, texts, casing.lowercase_emphasis(texts, subwords))
+    lowered = casing.lowercase_emphasis(texts, subwords, has_turkic_source)
+    return tf.where(is_all_caps, texts, lowered)
 
 
 def restore_unknown_capitals(texts: tf.Tensor, subwords: Any, **_: Any) -> tf.Tensor:
@@ -154,8 +175,11 @@ def mask_changed_numbers(masked: MaskedText, best: Any, is_changed: Any, **_: An
     return MaskedText(*tf.cond(tf.reduce_any(is_changed), repaired, lambda: masked))
 
 
-def restore_all_caps(texts: tf.Tensor, is_all_caps: tf.Tensor, **_: Any) -> tf.Tensor:
-    return tf.where(is_all_caps, tf.strings.upper(texts, "utf-8"), texts)
+def restore_all_caps(
+    texts: tf.Tensor, is_all_caps: tf.Tensor, has_turkic_target: tf.Tensor, **_: Any
+) -> tf.Tensor:
+    upper = case_mapping.upper(tf.where(is_all_caps, texts, ""), has_turkic_target)
+    return tf.where(is_all_caps, upper, texts)
 
 
 def insert_accelerator(texts: tf.Tensor, marks: tf.Tensor, **_: Any) -> tf.Tensor:

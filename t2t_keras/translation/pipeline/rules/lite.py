@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from t2t_keras.text import casing
-from t2t_keras.text.lite import accelerators, masked, review, sentences, unicode
-from t2t_keras.text.lite.patterns import contains, is_in, matches, rewrite
-from t2t_keras.text.lite.vectors import first, joined, kept, some, when
+from t2t_keras.text.lite import accelerators, case_mapping, masked, review, sentences
+from t2t_keras.text.lite.patterns import contains, ends, is_in, matches, rewrite
+from t2t_keras.text.lite.vectors import joined, kept, some, when
 from t2t_keras.text.masking.alphabet import Alphabet
 from t2t_keras.text.masking.literals import TRAILING_HASHTAGS
 from t2t_keras.text.patterns import BLOCK, DIRECTION_MARK, MARKERS, TAG
@@ -72,10 +72,12 @@ def simplify_characters(text: tf.Tensor, alphabet: Alphabet, **_: Any) -> Any:
     return masked.simplify(alphabet, text)
 
 
-def lowercase_all_caps(text: tf.Tensor, is_all_caps: tf.Tensor, **_: Any) -> Any:
+def lowercase_all_caps(
+    text: tf.Tensor, is_all_caps: tf.Tensor, has_turkic_source: tf.Tensor, **_: Any
+) -> Any:
     def to_sentence_case() -> tf.Tensor:
-        rest = first(is_in(text, r"\p{L}")) + 1
-        return joined(text[:rest], unicode.lower(text[rest:]))
+        end = ends(text, casing.THROUGH_FIRST_CAPITAL)[0]
+        return joined(text[:end], case_mapping.lower(text, has_turkic_source)[end:])
 
     return when(is_all_caps, to_sentence_case, text)
 
@@ -99,8 +101,10 @@ def flag_changed_numbers_and_repeats(status: Any, source: Any, best: Any, **_: A
     return status | flags(NUMBER_CHANGED=changed, REPEATS=review.has_repeats(source, best))
 
 
-def restore_all_caps(text: tf.Tensor, is_all_caps: tf.Tensor, **_: Any) -> Any:
-    return when(is_all_caps, lambda: unicode.upper(text), text)
+def restore_all_caps(
+    text: tf.Tensor, is_all_caps: tf.Tensor, has_turkic_target: tf.Tensor, **_: Any
+) -> Any:
+    return when(is_all_caps, lambda: case_mapping.upper(text, has_turkic_target), text)
 
 
 def insert_accelerator(text: tf.Tensor, accelerator: tf.Tensor, **_: Any) -> Any:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from t2t_keras.text import accelerators, casing, numbers, repetition, review
+from t2t_keras.text import accelerators, case_mapping, casing, numbers, repetition, review
 from t2t_keras.text.masking import literals, markup
 from t2t_keras.text.masking.alphabet import Alphabet
 from t2t_keras.text.masking.masked import HIDDEN, MaskedText
@@ -80,12 +80,14 @@ def simplify_characters(text: str, alphabet: Alphabet, **_: Any) -> str:
     return alphabet.simplify(text)
 
 
-def lowercase_all_caps(text: str, is_all_caps: bool, **_: Any) -> str:
-    return casing.to_sentence_case(text) if is_all_caps else text
+def lowercase_all_caps(text: str, is_all_caps: bool, has_turkic_source: bool, **_: Any) -> str:
+    return casing.to_sentence_case(text, has_turkic_source) if is_all_caps else text
 
 
-def lowercase_emphasis(text: str, is_all_caps: bool, subwords: SubwordModel, **_: Any) -> str:
-    return text if is_all_caps else casing.lowercase_emphasis(text, subwords)
+def lowercase_emphasis(
+    text: str, is_all_caps: bool, subwords: SubwordModel, has_turkic_source: bool, **_: Any
+) -> str:
+    return text if is_all_caps else casing.lowercase_emphasis(text, subwords, has_turkic_source)
 
 
 def restore_unknown_capitals(text: str, subwords: SubwordModel, **_: Any) -> str:
@@ -130,10 +132,15 @@ def place_tags(parts: list[MaskedText], sentence: MaskedSentence, aligner: Any, 
     return tag_placement.place_tags(parts, sentence, aligner) if has_tags else parts
 
 
-def restore_all_caps(parts: list[MaskedText], sentence: MaskedSentence, **_: Any) -> Any:
+def restore_all_caps(
+    parts: list[MaskedText], sentence: MaskedSentence, has_turkic_target: bool, **_: Any
+) -> Any:
     """Uppercases the translation of an all-caps sentence, except for its lead and its trail."""
-    upper = (part._replace(text=part.text.upper()) for part in parts[1:-1])
-    return [parts[0], *upper, parts[-1]] if sentence.is_all_caps else parts
+    if not sentence.is_all_caps:
+        return parts
+    core = sentence.masked.concatenate(parts[1:-1])
+    upper = core._replace(text=case_mapping.upper(core.text, has_turkic_target))
+    return [parts[0], upper, parts[-1]]
 
 
 def insert_accelerator(parts: list[MaskedText], sentence: MaskedSentence, **_: Any) -> Any:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from t2t_keras.text.patterns import CUT, SPAN, TAG, TERM, Rewrites
+from t2t_keras.text.patterns import CASED, CUT, SPAN, TAG, TERM, Rewrites
+from t2t_keras.text.punctuation import FULL_STOPS, SPACED_COMMAS, TIGHT_COMMAS
 
 _Value = TypeVar("_Value")
 
@@ -12,7 +13,25 @@ NEEDS_MODEL = rf"[\p{{L}}\p{{N}}{TERM}]"  # A sentence without a match is copied
 SPANS, SPANS_AND_TAGS = (f"[{kinds}](?: *[{kinds}])*" for kinds in (SPAN, SPAN + TAG))
 MAX_REPAIRS = 2  # Masking one number may make a model change another.
 # A clause ends at a mark or before a dash, once it is longer than most items of a list.
-_CLAUSE_END = r"(.{12,}?)(?:([,;:،؛]) |([，；：]) ?| ([-–—] ))(.)", f"\\1\\2\\3{CUT}\\4\\5"
+_CLAUSE_END = (
+    f"(.{{12,}}?)(?:([:{SPACED_COMMAS}]) |([：{TIGHT_COMMAS}]) ?| ([-–—] ))(.)",
+    f"\\1\\2\\3{CUT}\\4\\5",
+)
+# Thai, Lao and Khmer have a space in place of a comma.
+_PHRASE_END = (
+    rf"([^{CUT}]{{30,}}?[\p{{Thai}}\p{{Lao}}\p{{Khmer}}]) ([\p{{Thai}}\p{{Lao}}\p{{Khmer}}])",
+    f"\\1{CUT}\\2",
+)
+# Each script's full stop becomes its comma. Khmer parts its clauses with a space alone.
+_STOPS_TO_COMMAS = (
+    (r"(\p{Arabic}\p{M}*)[.۔]$", "\\1،"),
+    (r"([\p{Hiragana}\p{Katakana}])。$", "\\1、"),
+    ("。$", "，"),
+    ("။$", "၊"),
+    ("(?:።|፡፡)$", "፣"),
+    (" ?។$", ""),
+    (r"([\p{L}\p{M}\p{N}])[.।։]$", "\\1,"),
+)
 
 
 class Rule(NamedTuple):
@@ -57,7 +76,7 @@ RULES = (
     # Whether to retry a sentence. Every runtime also retries a copy, and an implausible length.
     Rule("retry", "flag_changed_numbers_and_repeats"),
     # A sentence that still loses or repeats words. Its clauses are then translated one by one.
-    Rule("clauses", "split_clauses", ("python", "graph"), rewrites=[_CLAUSE_END]),
+    Rule("clauses", "split_clauses", ("python", "graph"), rewrites=[_CLAUSE_END, _PHRASE_END]),
     # A translated sentence, which is translated again if these mask more of it.
     Rule("repair", "mask_expanded_acronyms", ("python", "graph"), with_prefix=False),
     Rule("repair", "mask_changed_numbers", ("python", "graph"), with_prefix=False),
@@ -65,15 +84,22 @@ RULES = (
     Rule(
         "fragment",
         "strip_final_stop",
-        rewrites=[(r"(\p{L})[.。]$", "\\1")],
-        if_source=r"[\p{L}\p{N}]$",
+        rewrites=[(rf"([\p{{L}}\p{{M}}])(?:[.。{FULL_STOPS}]|፡፡)$", "\\1")],
+        if_source=r"[\p{L}\p{M}\p{N}]$",
     ),
     Rule(
         "fragment",
         "end_with_comma",
         ("python", "graph"),
-        rewrites=[(r"([\p{L}\p{N}])\.$", "\\1,"), ("。$", "，")],
-        if_source="[,;،؛，；]$",
+        rewrites=_STOPS_TO_COMMAS,
+        if_source=f"[{SPACED_COMMAS}{TIGHT_COMMAS}]$",
+    ),
+    # The fallback's whole translation. A source without spaces leaves its spans none.
+    Rule(
+        "fallback",
+        "space_spans",
+        rewrites=[(f"({CASED}|[,.:;!?])({SPAN})", "\\1 \\2"), (f"({SPAN})({CASED})", "\\1 \\2")],
+        if_source=rf"[\p{{Lo}}\p{{M}}：{TIGHT_COMMAS}]{SPAN}|{SPAN}\p{{Lo}}",
     ),
     # Each sentence's translation, before its spans are unmasked.
     Rule("translation", "place_tags", ("python",)),

@@ -1,5 +1,6 @@
 """Every runtime implements its rules of the table, and all give the same on one set of cases."""
 
+import dataclasses
 import functools
 import inspect
 import itertools
@@ -11,9 +12,12 @@ import tensorflow as tf
 from benchmarks.lite import converted
 from t2t_keras.config.schema import MAX_LENGTH
 from t2t_keras.data.vocabulary import learn_tokenizer
+from t2t_keras.text.directions import Direction, Language, Languages
 from t2t_keras.text.graph import review
+from t2t_keras.text.graph.directions import choose_directions
 from t2t_keras.text.lite.vectors import first, joined, when
 from t2t_keras.text.masking.glossary import Glossary
+from t2t_keras.text.patterns import CUT
 from t2t_keras.translation.engines.tflite_text import Status
 from t2t_keras.translation.inference.batching import BatchedSearch, pad_batch
 from t2t_keras.translation.inference.decoding import Decoded
@@ -63,9 +67,28 @@ MODEL = {
     "the cow sees the king,": "die Kuh sieht den König.",
     "the mouse hears": "die Maus hört",
     "the king hears the cow": "der König",
+    "看 X1": "a",
+    "看 [1]": "a",
+    "看 Z1": "a",
+    "看": "sieht",
+    "看看 X1 看": "sieht X1 an",
+    "a dog X1": "X1을 본다",
+    "a dog.": "狗.",
+    "看。": "Sieh.",
+    "Kıral sees": "der König sieht",
+    "Kiral sees": "Kiral sieht",
+    "Ως οδος": "wie ein Weg",
+    "The mouse": "το ποντίκι",
+    "hears": "सुनता है।",
+    "hears X1": "a",
+    "hears [1]": "a",
+    "hears Z1": "a",
+    "a cow 看看看看看看看、看看看": "بقرة",
+    "a cow 看看看看看看看、": "بقرة ترى.",
+    "看看看": "وترى",
 }
 NEVER_ENDED = {"a cow"}
-OMITTING = {TWO_CLAUSES, "the king hears the cow"}
+OMITTING = {TWO_CLAUSES, "a cow 看看看看看看看、看看看", "the king hears the cow"}
 
 # Each case is a text, its translation, and the rule that a runtime needs for it.
 CASES = [
@@ -96,6 +119,16 @@ CASES = [
     ("the cat", "die Katze", "strip_leading_punctuation"),
     ("a cat.", "die Katze.", "flag_changed_numbers_and_repeats"),
     ("sees {a}", "sieht {a}", "strip_final_stop"),
+    ("hears {a}", "सुनता है {a}", None),
+    ("看{a}", "sieht {a}", "space_spans"),
+    ("看看{a}看", "sieht {a} an", None),
+    ("a dog {a}", "{a}을 본다", None),
+    ("看。看。", "Sieh. Sieh.", None),
+    ("a dog. A goat", "狗.山羊", None),
+    ("ΩΣ ΟΔΟΣ", "WIE EIN WEG", None),
+    ("THE MOUSE", "ΤΟ ΠΟΝΤΙΚΙ", None),
+    (">>tr:de<< KIRAL SEES", "DER KÖNIG SIEHT", None),
+    (">>en:tr<< KIRAL SEES", "KİRAL SİEHT", None),
     ("the dog.", "der Hund.", None),  # The first try is too long.
     ("a king.", "ein König.", None),  # The first try is a copy.
     ("a goat\nthe goat", "我看见一只山羊。\nКоза", None),
@@ -122,8 +155,11 @@ def scripted_ids(tokenizer, source_ids):
 @pytest.fixture(scope="module")
 def trained(trained):
     """The vocabulary also has the cases' digits and punctuation, which would else be masked."""
-    sentences = [*itertools.chain(*PAIRS), *["DER KAT, 12 & _"] * 30]
-    return trained._replace(tokenizer=learn_tokenizer(sentences, trained.config.tokenizer))
+    sentences = [*itertools.chain(*PAIRS), *["DER KAT, 12 & _ 看、。ıΩωοδςσ"] * 30]
+    tokenizer = learn_tokenizer(sentences, trained.config.tokenizer)
+    sources, targets = (tuple(map(Language, names)) for names in (["en", "tr"], ["de", "tr"]))
+    languages = Languages(sources, targets, default=Direction("en", "de"))
+    return trained._replace(tokenizer=dataclasses.replace(tokenizer, languages=languages))
 
 
 @pytest.fixture(scope="module")
@@ -152,12 +188,9 @@ def in_graph(trained):
     def traced(texts):
         requests = graph.Requests(*map(tf.constant, ([True], [True], ["text"], [""])))
         options = SearchOptions(*[tf.constant([1])] * 6)
-        found = pipeline(
-            texts,
-            tf.constant([0]),
-            requests,
-            options._replace(max_length=tf.constant([MAX_LENGTH])),
-        )
+        options = options._replace(max_length=tf.constant([MAX_LENGTH]))
+        rows, texts, _ = choose_directions(pipeline.directions, texts, *[tf.constant([""])] * 2)
+        found = pipeline(texts, rows, requests, options)
         return found.translations[0, 0], review.join_names(found.reasons)[0]
 
     def translate(text):
@@ -235,6 +268,26 @@ def test_an_omission_that_remains_is_flagged(request, name):
     translate = request.getfixturevalue(f"in_{name}")
     assert "omission" in translate("the dog\nthe king hears the cow")[1]
     assert "omission" not in translate("the dog\nthe dog sees the cat")[1]
+
+
+@pytest.mark.parametrize("name", ["python", "graph"])
+def test_a_clause_ends_at_its_own_comma_and_gets_the_targets(request, name):
+    assert (
+        request.getfixturevalue(f"in_{name}")("a cow 看看看看看看看、看看看")[0] == "بقرة ترى، وترى"
+    )
+
+
+@pytest.mark.parametrize(
+    "clauses",
+    [
+        ["ውሻው በሜዳው ላይ ይሮጣል፣", "ድመቷ ተኛች"],
+        ["ခွေးက ကွင်းထဲမှာ ပြေးသည်၊", "ကြောင် အိပ်သည်"],
+        ["ο σκύλος τρέχει·", "η γάτα κοιμάται"],
+        ["วันนี้ อากาศดีมากและพวกเราไปเที่ยวทะเล", "แต่ฝนตก"],
+    ],
+)
+def test_each_script_has_its_own_end_of_a_clause(clauses):
+    assert python.PYTHON.apply("clauses", " ".join(clauses), source="").split(CUT) == clauses
 
 
 @pytest.mark.parametrize(("text", "expected", "needed"), [case for case in CASES if case[2]])
