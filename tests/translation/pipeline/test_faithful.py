@@ -89,6 +89,8 @@ def test_each_literal_comes_out_once_in_every_translation(careless, parts):
 @given(REAL_LIFE | ANY_TEXT, st.sampled_from(["text", "html"]))
 def test_edges_tabs_and_line_breaks_stay(careless, text, format):
     [translation] = careless.translate([text], format=format)
+    if format == "html":  # An entity may come back as its character.
+        text, translation = (each.replace("&nbsp;", "\xa0") for each in (text, translation))
     for pattern in (r"^\s+", r"\s+\Z", r"[\t\n\r\u2028]"):
         assert re.findall(pattern, translation) == re.findall(pattern, text)
 

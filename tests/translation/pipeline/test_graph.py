@@ -13,6 +13,7 @@ from t2t_keras.config.schema import MAX_LENGTH
 from t2t_keras.data.readers.lines import read_lines
 from t2t_keras.text.graph import review
 from t2t_keras.text.masking.glossary import Glossary
+from t2t_keras.text.patterns import DIRECTION_MARK, contains
 from t2t_keras.translation.inference.batching import BatchedSearch
 from t2t_keras.translation.options import FORMATS, Request, SearchOptions
 from t2t_keras.translation.pipeline.graph import stages as graph
@@ -66,7 +67,7 @@ def assert_equal(trained, translator):
             glossary = Glossary((BUILT_IN | asked["glossary"]).items())
             request = Request(**asked | {"glossary": glossary})
             [result] = aligned([text], request)
-            if asked["format"] != "text" and "<" in text:
+            if asked["format"] != "text" and contains(text, f"<|{DIRECTION_MARK}"):
                 # Only Python places tags by alignment. The graph must keep the same tags.
                 assert tags_in(texts[0].decode()) == tags_in(result.hypotheses[0].translation)
                 [result] = python([text], request)
