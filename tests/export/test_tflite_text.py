@@ -242,11 +242,16 @@ def test_a_language_tag_takes_the_place_of_the_prefix(tmp_path):
     t2t_keras.import_model(tmp_path / "theirs", tmp_path / "ours", source_prefix=">>deu<<")
     trained = ModelDirectory(tmp_path / "ours").load()
     table = DirectionTable.of(trained.tokenizer, None)
-    run = converted(lambda x: dict(zip(("row", "rest"), choose_direction(table, x), strict=False)))
+
+    def chosen(text):
+        row, rest, _ = choose_direction(table, text)
+        return {"row": row[None], "rest": rest}
+
+    run = converted(chosen)
     for text in ("A dog", " >>fra<< A dog", ">>deu<<", "A >>fra<<", "<2fra> A", ""):
         direction, rest = trained.tokenizer.languages.direction_of(text, UNSPECIFIED)
         found = run(points(text))
-        assert table.prefix_ids[found["row"], :-1].tolist() == trained.tokenizer.prefix_for(
+        assert table.prefix_ids[found["row"][0], :-1].tolist() == trained.tokenizer.prefix_for(
             direction
         )
         assert found["rest"] == points(rest)
