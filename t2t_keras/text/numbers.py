@@ -88,9 +88,9 @@ def changed_numbers(source: str, translation: str) -> set[str]:
 
     A translation may add a number, since it may write a number word in digits.
     """
-    source, translation = with_ascii_digits(source), with_ascii_digits(translation)
-    if not _DIGITS.search(source):
+    if not _DIGITS.search(source := with_ascii_digits(source)):
         return set()
+    translation = with_ascii_digits(translation)
     runs_of = _digit_runs(source, translation)
     wanted, found = (collections.Counter(runs_of(text)) for text in (source, translation))
     changed = {run for run, n in wanted.items() if found[run] < n or found[run] > n > 1}

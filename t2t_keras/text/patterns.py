@@ -40,7 +40,16 @@ def compiled(pattern: str) -> Any:
 
 
 def contains(text: str, pattern: str) -> bool:
-    return compiled(pattern).search(text) is not None
+    return _detector(pattern)(text.encode()) is not None
+
+
+@functools.cache
+def _detector(pattern: str) -> Any:
+    """Returns the search of a set of one pattern, which is faster since it finds no positions."""
+    patterns = re2.Set.SearchSet()
+    patterns.Add(pattern)
+    patterns.Compile()
+    return patterns.Match
 
 
 def rewrite(text: str, rules: Rewrites) -> str:
@@ -60,5 +69,7 @@ def split_by_pattern(text: str, pattern: str) -> list[str]:
 
     The matches are at the odd indices, and the parts add up to `text`.
     """
+    if not contains(text, pattern):
+        return [text]
     ends = [0, *(end for match in compiled(pattern).finditer(text) for end in match.span())]
     return [text[start:end] for start, end in zip(ends, [*ends[1:], None], strict=True)]

@@ -52,6 +52,8 @@ READ_NUMBERS = (
 
 def mask_markup(masked: MaskedText, format: str) -> MaskedText:
     """Masks the tags and decodes the entities. In the `text` format, entities are masked too."""
+    if "<" not in masked.text and "&" not in masked.text:
+        return masked._replace(is_markup=format != "text")
     return _read_entities(_mask_tags(masked, format), format)._replace(is_markup=format != "text")
 
 

@@ -29,10 +29,12 @@ class MaskedText(NamedTuple):
         """Returns the text with each marker replaced by its span."""
         text, spans = self.text, iter(self.spans)
         text = rewrite(text, ESCAPES) if self.is_markup else text
-        return _HIDDEN.sub(lambda _: next(spans), text)
+        return _HIDDEN.sub(lambda _: next(spans), text) if self.spans else text
 
     def split_into(self, parts: Iterable[str]) -> list["MaskedText"]:
         """Returns a MaskedText for each of the consecutive `parts`, with that part's spans."""
+        if not self.spans:
+            return [MaskedText(part, (), self.is_markup) for part in parts]
         spans = iter(self.spans)
         return [
             MaskedText(

@@ -92,8 +92,10 @@ class SentenceTranslator:
 
     def join(self, parts: list[TranslationResult]) -> TranslationResult:
         """Joins the results for the chunks of one sentence, and flags several as `in_pieces`."""
+        if not parts[1:]:
+            return parts[0]
         whole = join_pieces(parts)
-        return whole._replace(reasons=whole.reasons | {"in_pieces"}) if parts[1:] else whole
+        return whole._replace(reasons=whole.reasons | {"in_pieces"})
 
 
 def join_pieces(pieces: Sequence[TranslationResult]) -> TranslationResult:

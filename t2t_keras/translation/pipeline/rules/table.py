@@ -117,8 +117,9 @@ class Runtime(NamedTuple):
     def apply(self, stage: str, value: _Value, has_prefix: Any = False, **context: Any) -> _Value:
         """Passes `value` through the rules of `stage` in order. Each rule also gets `context`."""
         for rule in RULES:
-            is_wanted = rule.stage == stage and (rule.with_prefix or not has_prefix)
-            if is_wanted and self.name in rule.runtimes:
+            if rule.stage != stage:
+                continue
+            if self.name in rule.runtimes and (rule.with_prefix or not has_prefix):
                 function = self.functions["apply_rewrites" if rule.rewrites else rule.name]
                 value = function(value, rule=rule, **context)
         return value
