@@ -1,5 +1,6 @@
 """Holds the commands, each of which defines flags and makes one call into the library."""
 
+import gc
 import sys
 from typing import Any
 
@@ -10,4 +11,6 @@ def _quiet_when_interrupted(kind: type[BaseException], *details: Any) -> None:
         _usual_hook(kind, *details)
 
 
+# Importing makes many objects and little garbage. Fewer collections save a tenth of the start-up.
+gc.set_threshold(20_000)
 _usual_hook, sys.excepthook = sys.excepthook, _quiet_when_interrupted

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import statistics
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -173,7 +172,7 @@ class Languages:
     def length_ratio(self, direction: Direction) -> float | None:
         """Returns the direction's length ratio, or for an unknown source the target's mean."""
         into = {x.source: ratio for x, ratio in self.length_ratios if x.target == direction.target}
-        return into.get(direction.source, statistics.fmean(into.values())) if into else None
+        return into.get(direction.source, sum(into.values()) / len(into)) if into else None
 
     def restricted(self, source_lang: str | None, target_lang: str | None) -> Self:
         """Returns these languages with only the given source and the given target left.

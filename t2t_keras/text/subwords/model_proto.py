@@ -7,8 +7,6 @@ few fields that we use are declared here, and protobuf keeps all others as they 
 import functools
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)  # Types of piece.
 BPE = 2  # A type of model.
 
@@ -20,6 +18,9 @@ def parse_model(proto: bytes) -> Any:
 
 @functools.cache
 def _model_class() -> Any:
+    # Imported late, since translating edits no model.
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
     file, field = (
         descriptor_pb2.FileDescriptorProto(name="pieces"),
         descriptor_pb2.FieldDescriptorProto,
