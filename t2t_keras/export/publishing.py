@@ -9,6 +9,7 @@ from t2t_keras.errors import UserError, check_choice
 from t2t_keras.export.saved_model import export_saved_model
 from t2t_keras.export.tflite import export_tflite
 from t2t_keras.export.tflite_text import DEFAULT_TEXT_BYTES, MAX_TEXT_BYTES, export_tflite_text
+from t2t_keras.files.size_limits import check_size
 from t2t_keras.models.ensemble import load_ensemble
 from t2t_keras.text.inputs import MAX_LINE_BYTES, Paths, listed_paths
 
@@ -63,11 +64,9 @@ def export_model(
         raise UserError(f"max_bytes={max_bytes} should be from 1 to {limit}")
     terms = read_glossary(glossary, target_lang)
     chosen = {"beam_size": beam_size, "length_penalty": length_penalty, "max_tokens": max_tokens}
-    trained = load_ensemble(
-        [model_dir, *listed_paths(ensemble)],
-        precision if format == "saved_model" else "float32",
-        exact,
-    )
+    members = [model_dir, *listed_paths(ensemble)]
+    check_size(members, format)
+    trained = load_ensemble(members, precision if format == "saved_model" else "float32", exact)
     changes = {f"decoding.{name}": value for name, value in chosen.items() if value is not None}
     if length_penalty is not None:
         changes["decoding.pruning_bonus"] = 0

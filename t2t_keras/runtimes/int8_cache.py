@@ -18,6 +18,7 @@ from t2t_keras.errors import UserError
 from t2t_keras.files.drafts import draft_of
 from t2t_keras.files.formats import CONVERSION_REFUSED, TFLITE_MODEL, model_digest
 from t2t_keras.files.locks import LockedError, locked
+from t2t_keras.files.size_limits import check_size
 
 _FAILURE = "failure"  # Why the last conversion failed.
 _LOCK = "lock"
@@ -86,6 +87,10 @@ def _remove_oldest(cache: Path) -> None:
 
 def _convert(model_dirs: Sequence[str], folder: Path, exact: bool) -> None:
     """Converts in a subprocess, so that TensorFlow's and the converter's memory is freed after."""
+    try:
+        check_size(model_dirs, "tflite")
+    except UserError as error:
+        raise ConversionError(str(error)) from None
     name, job = " and ".join(model_dirs), [model_dirs, str(folder), exact, registering_modules()]
     log.info(f"Converting {name} to int8, which takes up to a minute and is done once")
     arguments = ["-m", "t2t_keras.runtimes.int8_worker", json.dumps(job)]

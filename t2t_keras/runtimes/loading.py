@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 
 _MAX_BATCH_SIZE = 4096
 # The sizes of weights for which `auto` means int8. A smaller model is a toy, used too little to
-# repay a conversion. A larger one's float32 file would exceed TFLite's limit of 2 GB.
-_INT8_BYTES = range(4_000_000, 1_800_000_000)
+# repay a conversion. A larger one's conversion takes over 8 GB of memory, so it must be asked for.
+_INT8_BYTES = range(4_000_000, 1_000_000_000)
 _MOST_DRIFT = 0.1  # In log-probability for each token, between int8 and float32.
 _Engine = TypeVar("_Engine")
 
