@@ -88,10 +88,11 @@ class ModelConfig(Section):
     """The number of neighbours on each side to which self-attention is restricted (local
     attention), at a cost linear in the length. If unset, there is no restriction."""
     positions: Annotated[
-        Literal["sinusoids", "learned", "sinusoid_halves", "relative"], _OrCustom
+        Literal["sinusoids", "learned", "sinusoid_halves", "fairseq_sinusoids", "relative"],
+        _OrCustom,
     ] = "sinusoids"
     """The positional encoding. Learned positions end at `max_length`. Marian uses
-    `sinusoid_halves`, and T5 uses `relative`."""
+    `sinusoid_halves`, M2M-100 and NLLB use `fairseq_sinusoids`, and T5 uses `relative`."""
     relative_buckets: Annotated[int, Field(ge=4)] = 32
     """The number of distance buckets, each with a learned bias for each head, that relative
     positions use."""
@@ -110,6 +111,8 @@ class ModelConfig(Section):
     """The constant that keeps normalisation from dividing by zero."""
     scale_embeddings: bool = True
     """Whether to multiply the embeddings by `√d_model`."""
+    embedding_norm: bool = False
+    """Whether to normalise the sum of the embeddings and the positional encoding, as BART does."""
     output: Literal["tied", "tied_with_bias", "untied"] = "tied"
     """Whether the output layer shares the embedding table (weight tying), with or without a bias,
     or has a table of its own."""
@@ -334,11 +337,28 @@ class TrainingConfig(Section):
 class DecodingConfig(Section):
     """These settings are the decoding defaults of `t2t-translate` and of the exports."""
 
+    task: Literal["translation", "summarization"] = "translation"
+    """What the model does. For `summarization`, a text reaches the model whole and unmasked, and
+    an output that leaves words out is neither retried nor flagged."""
     beam_size: BeamSize = 4
     """The number of hypotheses that beam search keeps for each sentence."""
     length_penalty: LengthPenalty = 0.6
     """The exponent of the length penalty. A hypothesis scores its log-probability divided by `((5 +
     length) / 6)` to this power."""
+    length_normalization: Literal["gnmt", "power"] = "gnmt"
+    """The base of the length penalty: the paper's `(5 + length) / 6`, or with `power` the length
+    itself, as in fairseq and `transformers`."""
+    early_stopping: Literal["never", "heuristic", "full_beam"] = "never"
+    """When search stops while a live beam could still win. With `full_beam`, it stops once
+    `beam_size` hypotheses have finished. With `heuristic`, the best live beam must then also score
+    below them all. These are `True` and `False` in `transformers`, and turn beam pruning off."""
+    no_repeat_ngram_size: Annotated[int, Field(ge=0, le=32), _Number] = 0
+    """The length of the n-grams of tokens that an output may not repeat. With 0, any may repeat."""
+    min_length: Annotated[int, Field(ge=1, le=MAX_LENGTH), _Number] = 1
+    """The fewest tokens that an output has before its end token."""
+    max_length: Annotated[int, Field(ge=1, le=MAX_LENGTH), _Number] | None = None
+    """The most tokens in an output, unless a call gives its own `max_length`. If unset, only the
+    source's length limits the output."""
     extra_length: Annotated[int, Field(ge=0, le=MAX_LENGTH), _Number] = 50
     """How many more tokens a translation may have than `length_ratio` allows."""
     length_ratio: Annotated[float, Field(gt=0, le=100), _Number] | None = None

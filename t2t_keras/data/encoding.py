@@ -44,7 +44,7 @@ class EncodedCorpus:
             sources = tokenizer.encode_sources([x for x, _ in chunk], direction_of(self.corpus))
             targets = tokenizer.target.encode([target for _, target in chunk])
             for source, target in zip(sources, targets, strict=True):
-                target.append(tokenizer.end_id)
+                source, target = tokenizer.with_forced_token(source, [*target, tokenizer.end_id])
                 if max(len(source), len(target)) <= self._max_length:
                     self.unspellable += tokenizer.target.unknown_id in target
                     yield source, target

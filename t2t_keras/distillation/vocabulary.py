@@ -35,7 +35,8 @@ def needed_ids(tokenizer: Tokenizer, pairs: Iterable[Pair]) -> list[int]:
     special = {tokenizer.pad_id, tokenizer.start_id, tokenizer.end_id, *tokenizer.prefix_ids}
     languages = (*tokenizer.languages.sources, *tokenizer.languages.targets)
     special.update(tokenizer.leading_ids, *(each.ids for each in languages))
-    return sorted(special.union(*(_with_parts(side, used) for side in sides)))
+    needed = special.union(*(_with_parts(side, used) for side in sides))
+    return sorted(needed - {tokenizer.vocab_size})  # That id is byte-level BPE's word separator.
 
 
 def _with_parts(side: SubwordModel, used: Set[int]) -> set[int]:
@@ -60,14 +61,15 @@ def _with_parts(side: SubwordModel, used: Set[int]) -> set[int]:
 def cut_tokenizer(tokenizer: Tokenizer, kept: list[int]) -> Tokenizer:
     """Returns a tokenizer with only the `kept` tokens, in which `kept[n]` has the id `n`."""
     new = {old: number for number, old in enumerate(kept)}
+    with_separator = new | {tokenizer.vocab_size: len(kept)}
     sources, targets = (
         tuple(each._replace(ids=tuple(new[token] for token in each.ids)) for each in side)
         for side in (tokenizer.languages.sources, tokenizer.languages.targets)
     )
     return dataclasses.replace(
         tokenizer,
-        source=_cut_side(tokenizer.source, new),
-        target=_cut_side(tokenizer.target, new),
+        source=_cut_side(tokenizer.source, with_separator),
+        target=_cut_side(tokenizer.target, with_separator),
         vocab_size=len(kept),
         pad_id=new[tokenizer.pad_id],
         start_id=new[tokenizer.start_id],
@@ -86,7 +88,7 @@ def _cut_side(side: SubwordModel, new: Mapping[int, int]) -> SubwordModel:
     cut.pieces.extend(stay)
     ids = tuple(new[token] for token in side.ids if token in new)
     id_map = None if ids == tuple(range(len(ids))) else ids
-    return SubwordModel(cut.SerializeToString(), id_map, side.spellings)
+    return dataclasses.replace(side, proto=cut.SerializeToString(), id_map=id_map)
 
 
 def cut_weights(arrays: Arrays, kept: list[int]) -> Arrays:

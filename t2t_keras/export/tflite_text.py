@@ -36,6 +36,8 @@ def export_tflite_text(trained: Trained, output: str, precision: str, max_bytes:
     """Converts the text pipeline and the search, checks them, and returns the new file's path."""
     if trained.config.model.is_language_model:
         raise UserError("tflite_text is for translators; use --format=tflite for a language model")
+    if trained.config.decoding.task == "summarization":
+        raise UserError("tflite_text is for translators; use --format=tflite for a summariser")
     if TFLITE_MODEL in storage.names_in(output):
         raise UserError(f"{output} already holds {TFLITE_MODEL}; choose another --output")
     shortlists = fit_shortlists(trained)

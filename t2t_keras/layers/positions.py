@@ -10,6 +10,8 @@ from t2t_keras.config import ModelConfig
 from t2t_keras.layers.base import Shape, Tensor, serializable
 from t2t_keras.layers.registering import custom_class
 
+FAIRSEQ_OFFSET = 2
+
 
 class Positions(keras.layers.Layer):
     """Encodes token positions for a stack. A subclass overrides any of the three hooks below."""
@@ -63,13 +65,33 @@ class Sinusoids(_Encoding):
         dimensions = np.arange(self.d_model)
         if self.halves:
             dimensions = np.concatenate([dimensions[::2], dimensions[1::2]])
-        frequencies = (10_000.0 ** -(dimensions // 2 * 2 / self.d_model)).astype("float32")
+        frequencies = (10_000.0 ** -self._exponents(dimensions // 2)).astype("float32")
         angles = ops.expand_dims(ops.cast(positions, "float32"), -1) * frequencies
         encoding = ops.where(dimensions % 2 == 0, ops.sin(angles), ops.cos(angles))
         return ops.cast(encoding, self.compute_dtype)
 
+    def _exponents(self, i: Any) -> Any:
+        return 2 * i / self.d_model
+
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape, self.d_model)
+
+
+@serializable
+class FairseqSinusoids(Sinusoids):
+    """Computes fairseq's sinusoids, whose last wavelength is exactly 10000·2π.
+
+    Positions have an offset of 2, since fairseq counts them from after its padding id.
+    """
+
+    def __init__(self, d_model: int, halves: bool = True, **kwargs: Any) -> None:
+        super().__init__(d_model, halves, **kwargs)
+
+    def call(self, positions: Tensor) -> Tensor:
+        return super().call(positions + FAIRSEQ_OFFSET)
+
+    def _exponents(self, i: Any) -> Any:
+        return i / max(1, self.d_model // 2 - 1)
 
 
 @serializable
@@ -137,4 +159,6 @@ def positions_of(config: ModelConfig, masked: bool, **options: Any) -> Positions
         return RelativePositions(
             config.heads, config.relative_buckets, config.relative_distance, masked, **options
         )
+    if config.positions == "fairseq_sinusoids":
+        return FairseqSinusoids(config.d_model, **options)
     return Sinusoids(config.d_model, halves=config.positions == "sinusoid_halves", **options)

@@ -25,7 +25,7 @@ def score_targets(
     """Scores `target_ids` [B, T] in one pass, from position `first` on.
 
     The targets have no start token and are padded on the right. A translator's `source` is the
-    source ids and their mask, each [B, S].
+    source ids and their mask, each [B, S]. These hold any forced token, which is not scored.
     """
     _, tokenizer, model = trained
     if isinstance(model, Ensemble):
@@ -34,8 +34,11 @@ def score_targets(
         means = (tf.reduce_logsumexp(parts, 0) - math.log(len(own)) for parts in each)
         return Scored._make((*means, features[0]))
     batch, length = tf.unstack(tf.shape(target_ids))
-    read = tf.concat([tf.fill([batch, 1], tokenizer.start_id), target_ids], axis=1)[:, :length]
-    features = model.features(*source, read)[:, first:]
+    given, forced = [tf.fill([batch, 1], tokenizer.start_id)], int(tokenizer.forces_first_token)
+    if forced:
+        given.append(source[0][:, :1])
+    read = tf.concat([*given, target_ids], axis=1)[:, : length + forced]
+    features = model.features(*(each[:, forced:] for each in source), read)[:, first + forced :]
     distributions = tf.nn.log_softmax(model.embedding.logits(features))
     log_probs = tf.gather(distributions, target_ids[:, first:], batch_dims=2)
     return Scored(log_probs, distributions, features)

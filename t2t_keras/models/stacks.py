@@ -31,7 +31,7 @@ def _whole_rows() -> Layout:
 
 
 class _Stack(Configured, keras.Model):
-    """Applies positions and dropout, then the blocks, then the final norm that pre-norm needs."""
+    """Applies positions, any embedding norm and dropout, the blocks, and pre-norm's final norm."""
 
     _masked: bool  # Whether a position sees only itself and those before it.
 
@@ -40,14 +40,16 @@ class _Stack(Configured, keras.Model):
         dtype = self.dtype_policy
         self.positions = positions_of(self.config, self._masked, dtype=dtype, name="positions")
         self.dropout = Dropout(self.config.dropout, dtype=dtype, name="dropout")
-        if self.config.norm == "pre":
-            self.norm = norm_of(self.config, dtype=dtype, name="norm")
-        else:
-            self.norm = keras.layers.Identity(dtype=dtype, name="norm")
+        self.norm = self._norm_if(self.config.norm == "pre", name="norm")
+        self.embedding_norm = self._norm_if(self.config.embedding_norm, name="embedding_norm")
 
     def build(self, input_shape: Shape) -> None:
-        for layer in (*self.blocks, self.norm, self.positions):
+        for layer in (*self.blocks, self.norm, self.positions, self.embedding_norm):
             layer.build(self.activation_shape)
+
+    def _norm_if(self, is_wanted: bool, name: str) -> keras.layers.Layer:
+        options = {"dtype": self.dtype_policy, "name": name}
+        return norm_of(self.config, **options) if is_wanted else keras.layers.Identity(**options)
 
     def _blocks(self, kind: type[Configured], count: int) -> list[Any]:
         return [kind(self.config, dtype=self.dtype_policy, name=f"block_{n}") for n in range(count)]
@@ -67,8 +69,9 @@ class _Stack(Configured, keras.Model):
             x = self.positions.added_to(x, ops.arange(ops.shape(x)[1], dtype="int32"))
         else:
             x, layout, bias = self._prepare_packed(x, segments)
+        x = self.embedding_norm(layout.arranged(x))
         # Folded as often as the blocks' keys are, which keeps it apart from all of them.
-        x = self.dropout(layout.arranged(x), key=fold_in(fold_in(key, 0), 0), training=training)
+        x = self.dropout(x, key=fold_in(fold_in(key, 0), 0), training=training)
         return x, layout, bias
 
     def _check_length(self, length: int | None) -> None:
@@ -243,7 +246,7 @@ class Decoder(_Stack):
         ancestry = ops.cast(ancestry, "float32")
         distances = ops.cumsum(ancestry, axis=2) - ops.sum(ancestry, axis=2, keepdims=True)
         bias = self._bias(ancestry, distances)
-        x = self.positions.added_to(x, position)
+        x = self.embedding_norm(self.positions.added_to(x, position))
         layout = self._placing(layout, ops.reshape(position, (1,)))
         # This makes a copy that no optimiser removes. oneDNN fuses the bias into a product, and
         # then reads the first output of the bias's op, which for a loop variable is the wrong one.

@@ -28,8 +28,9 @@ class AttentionMaps:
     """Holds attention weights as arrays [layers, heads, queries, keys], whose rows sum to 1.
 
     Row t of `decoder` and `cross` is the step that writes `target_tokens[t]`. The keys of `decoder`
-    are the start token and then the target. A language model has only `decoder`: its text is the
-    target, and it has one more row, the step after the last token.
+    are the start token and then the target, which begins with any forced token, such as NLLB's
+    language tag. A language model has only `decoder`: its text is the target, and it has one more
+    row, the step after the last token.
     """
 
     text: str
@@ -104,10 +105,11 @@ def _of_translator(trained: Trained, text: str, translation: str | None) -> Atte
     _check_length(trained, len(source))
     if translation:
         target = [*tokenizer.target.encode([normalize(translation)])[0], tokenizer.end_id]
-        _check_length(trained, len(target))
+        _check_length(trained, len(target) + tokenizer.forces_first_token)
     else:
         options = SearchOptions.of(Request(), config.decoding)
         target = decoding_function(trained)([source], options).ids[0, 0].numpy().tolist()
+    source, target = tokenizer.with_forced_token(source, target)
 
     with (
         _record(model.encoder, "self_attention") as encoder,

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from t2t_keras.text.subwords.model import WORD_MARK
 from t2t_keras.text.tokenizer import Tokenizer
 
 START, END = "⟨start⟩", "⟨end⟩"
@@ -39,7 +38,7 @@ def labels_of(
         if in_bytes:
             labels += _spelt(bytes(int(text[1:-1], 16) for text in texts))
         else:
-            labels += [text.replace(WORD_MARK, " ") for text in texts]
+            labels += [text.replace(side.word_mark, " ") for text in texts]
     labels = [tags.get(token, label) for token, label in zip(ids, labels, strict=True)]
     return [visible(label).strip(" ") or "␣" * len(label) for label in labels]
 

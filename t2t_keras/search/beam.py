@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -58,11 +59,16 @@ def length_penalty(length: tf.Tensor, alpha: tf.Tensor | float) -> tf.Tensor:
     return ((5 + tf.cast(length, tf.float32)) / 6) ** alpha
 
 
+def power_length_penalty(length: tf.Tensor, alpha: tf.Tensor | float) -> tf.Tensor:
+    """Returns length^alpha, the length penalty of fairseq and `transformers`."""
+    return tf.cast(tf.maximum(length, 1), tf.float32) ** alpha
+
+
 @dataclasses.dataclass(frozen=True)
 class BeamSearch:
     """Runs beam search with a length penalty of exponent `alpha`, and optional beam pruning.
 
-    The fields from `beam_size` on may be tensors, so that one graph serves all their values.
+    The numbers from `beam_size` on may be tensors, so that one graph serves all their values.
     """
 
     pad_id: int
@@ -72,6 +78,7 @@ class BeamSearch:
     n_best: tf.Tensor | int
     alpha: tf.Tensor | float
     margin: tf.Tensor | float | None = None  # The margin for beam pruning. None turns pruning off.
+    penalty: Callable[[tf.Tensor, Any], tf.Tensor] = length_penalty
 
     def __call__(self, state: State, limits: tf.Tensor, source_length: Any = 1) -> Hypotheses:
         """Returns each sentence's `n_best` hypotheses, which have 1 to `limits` [B] tokens."""
@@ -148,7 +155,7 @@ class BeamSearch:
         # finish would favour short output.
         ids, values, picked = best_of(log_probs)
         ended = select(tf.cast(ends, tf.int32), picked, axis=1) > 0
-        scores = tf.where(ended, values / length_penalty(length, self.alpha), -math.inf)
+        scores = tf.where(ended, values / self.penalty(length, self.alpha), -math.inf)
         covered = select(coverage, picked // choices, axis=1)
         new = Hypotheses(ids, tf.fill(tf.shape(scores), length), scores, covered)
         finished = self._merge(sentences.finished, new)
@@ -173,11 +180,11 @@ class BeamSearch:
         """Returns which beams [B, K] may still enter the n-best list and survive beam pruning."""
         # A log-probability only falls, and the penalty is largest at the limit, so no beam can
         # score above this bound.
-        bound = log_probs / tf.expand_dims(length_penalty(limits, self.alpha), 1)
+        bound = log_probs / tf.expand_dims(self.penalty(limits, self.alpha), 1)
         to_beat = tf.reduce_min(finished.scores, axis=1, keepdims=True)
         if self.margin is None:
             return bound > to_beat
-        tie = to_beat * length_penalty(length, self.alpha)
+        tie = to_beat * self.penalty(length, self.alpha)
         promising = within_beam_margin(ids, log_probs, length, tie, self.margin)
         # An n-best list needs the runners-up, so the margin applies only when n_best is 1.
         return (bound > to_beat) & (promising | (self.n_best > 1))

@@ -50,13 +50,14 @@ class State(Protocol):
 
 
 class TokenSuppression(NamedTuple):
-    """Suppresses the banned tokens at every position, and the end token at the first."""
+    """Suppresses the banned tokens at every position, and the end token before `min_length`."""
 
     inner: State
-    # A NumPy mask [4, V]. Rows 0 and 1 are for the first position and for later ones. Rows 2 and 3
-    # are the same, but allow the unknown token.
+    # A NumPy mask [4, V]. Rows 0 and 1 are for positions before `min_length` and for later ones.
+    # Rows 2 and 3 are the same, but allow the unknown token.
     allowed: Any
     allow_unknown: tf.Tensor
+    min_length: int
 
     @classmethod
     def of(
@@ -67,16 +68,18 @@ class TokenSuppression(NamedTuple):
         end_id: int,
         unknown_ids: Sequence[int] = (),
         allow_unknown: tf.Tensor | int = 0,
+        min_length: int = 1,
     ) -> Self:
         """Wraps the state `inner`. If `allow_unknown` is 1, the ban on `unknown_ids` is lifted."""
         allowed = np.ones((4, vocab_size), np.float32)
         allowed[:, list(banned_ids)] = allowed[::2, end_id] = 0
         allowed[2:, list(unknown_ids)] = 1
-        return cls(inner, allowed, tf.convert_to_tensor(allow_unknown))
+        return cls(inner, allowed, tf.convert_to_tensor(allow_unknown), min_length)
 
     def candidates(self, beams: ActiveBeams) -> tuple[Candidates, Self]:
         offered, inner = self.inner.candidates(beams)
-        now = tf.gather(self.allowed, 2 * self.allow_unknown + tf.minimum(beams.position, 1))
+        may_end = tf.cast(beams.position >= self.min_length, tf.int32)
+        now = tf.gather(self.allowed, 2 * self.allow_unknown + may_end)
         return offered.weighted(now), self._replace(inner=inner)
 
     def reordered(self, parents: tf.Tensor) -> Self:

@@ -29,6 +29,8 @@ class Tokenizer:
     leading_ids: tuple[int, ...] = ()  # These begin every source, before any prefix.
     languages: Languages = dataclasses.field(default_factory=Languages)
     starts_prompts: bool = True  # If not, only an empty prompt gets a start token, as for GPT-2.
+    # If set, the encoder does not read a source's first id. The decoder must write it first.
+    forces_first_token: bool = False
 
     @cached_property
     def prefix_ids(self) -> list[int]:
@@ -55,6 +57,13 @@ class Tokenizer:
         found = (self.languages.direction_of(sentence, asked) for sentence in sentences)
         directions, texts = zip(*found, strict=True)
         return list(map(self.source_ids, self.source.encode(texts), directions))
+
+    def with_forced_token(
+        self, source: list[int], target: list[int]
+    ) -> tuple[list[int], list[int]]:
+        """Returns what the encoder reads and the decoder writes, moving any forced token across."""
+        forced = int(self.forces_first_token)
+        return source[forced:], source[:forced] + target
 
     def max_sentence_tokens(self, max_length: int) -> int:
         """Returns how many tokens fit in `max_length` beside the prefix and the end token."""

@@ -71,5 +71,5 @@ class SearchOptions(NamedTuple):
         has_bonus = penalty is None and request.n_best == 1 and own.beam_margin
         bonus = own.pruning_bonus if has_bonus and own.length_penalty else 0.0
         penalty = own.length_penalty if penalty is None else penalty
-        limit = request.max_length or MAX_LENGTH
+        limit = request.max_length or own.max_length or MAX_LENGTH
         return cls(beam_size, request.n_best, penalty, limit, bonus, 0, own.length_ratio or 1.0)

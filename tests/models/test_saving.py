@@ -10,6 +10,7 @@ from t2t_keras import layers, models
 from t2t_keras.config import ModelConfig
 from t2t_keras.layers.cache import KeyValues
 from t2t_keras.layers.norm import LayerNorm, RMSNorm
+from t2t_keras.layers.positions import FairseqSinusoids
 from t2t_keras.layers.residual import Residual
 from tests.support import randomized
 
@@ -30,6 +31,7 @@ CASES = {
     layers.LearnedPositions: ((6, 8), [IDS]),
     layers.Sinusoids: ((8,), [IDS]),
     layers.TiedEmbedding: ((6, 8), [IDS]),
+    FairseqSinusoids: ((8,), [IDS]),
     LayerNorm: ((), [X]),
     RMSNorm: ((), [X]),
     Residual: ((CONFIG,), [X, X]),

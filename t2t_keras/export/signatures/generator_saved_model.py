@@ -13,11 +13,9 @@ from t2t_keras.generation.api import GenerationOptions
 from t2t_keras.generation.decoding import Functions
 from t2t_keras.generation.pipeline import DRAW_STEPS, Sampling, integer_draws
 from t2t_keras.models.directory import Trained
-from t2t_keras.text.graph.byte_pairs import GraphBytePairModel
+from t2t_keras.text.graph.byte_pairs import graph_subword_model
 from t2t_keras.text.graph.row_errors import first_error, range_error, text_errors
-from t2t_keras.text.graph.tokenizer import GraphSubwordModel
 from t2t_keras.text.inputs import SAMPLES
-from t2t_keras.text.subwords.byte_pairs import BytePairModel
 
 _OPTIONS = [
     tf.TensorSpec([None], tf.int32, name="max_tokens"),
@@ -34,9 +32,7 @@ class Signatures:
 
     def __init__(self, trained: Trained, max_bytes: int) -> None:
         self._trained, self._max_bytes = trained, max_bytes
-        subwords: Any = trained.tokenizer.target
-        kind = GraphBytePairModel if isinstance(subwords, BytePairModel) else GraphSubwordModel
-        self._target = kind(subwords, trained.tokenizer.vocab_size)
+        self._target = graph_subword_model(trained.tokenizer.target, trained.tokenizer.vocab_size)
         self.resources = [self._target]
         self._functions = Functions(trained)
 

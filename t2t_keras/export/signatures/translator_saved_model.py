@@ -25,6 +25,7 @@ from t2t_keras.translation.options import FORMATS, Request, SearchOptions
 from t2t_keras.translation.pipeline.graph.batching import search_in_batches
 from t2t_keras.translation.pipeline.graph.stages import Pipeline
 from t2t_keras.translation.pipeline.rules.graph import Requests
+from t2t_keras.translation.pipeline.summaries import NEEDS_PLAIN_TEXT
 from t2t_keras.translation.results import Translation
 
 # These are the inputs besides the text, each with the value that selects the export's default.
@@ -191,11 +192,14 @@ class Signatures:
 
     def _error_of(self, text: tf.Tensor, requests: Requests, options: SearchOptions) -> tf.Tensor:
         is_format = tf.reduce_any(tf.equal(requests.format[:, None], FORMATS), axis=1)
+        is_plain = tf.equal(requests.format, "text") & tf.equal(requests.glossary, "")
+        summarizes = self._trained.config.decoding.task == "summarization"
         error = first_error(
             [
                 *text_errors(text, self._max_bytes),
                 *text_errors(requests.glossary, MAX_LINE_BYTES, "glossary"),
                 (~is_format, f"format should be one of {', '.join(FORMATS)}"),
+                (~is_plain & summarizes, NEEDS_PLAIN_TEXT),
                 *_option_errors(options),
             ]
         )

@@ -12,6 +12,7 @@ from t2t_keras.text.subwords.byte_pairs import (
     WORD,
     BytePairModel,
 )
+from t2t_keras.text.subwords.model import SubwordModel
 
 _CODES = np.array(CODE_OF_BYTE, np.int32)
 _CODES[ord(DIVIDER)] = ord(BETWEEN_WORDS)
@@ -39,3 +40,10 @@ class GraphBytePairModel(GraphSubwordModel):
         parts = tf.gather(self._bytes, ids.values)
         joined = tf.strings.unsorted_segment_join(parts, ids.value_rowids(), ids.nrows())
         return tf.strings.unicode_transcode(joined, "UTF-8", "UTF-8")
+
+
+def graph_subword_model(subwords: SubwordModel, vocab_size: int) -> GraphSubwordModel:
+    """Returns the TensorFlow counterpart of either kind of subword model."""
+    if isinstance(subwords, BytePairModel):
+        return GraphBytePairModel(subwords, vocab_size)
+    return GraphSubwordModel(subwords, vocab_size)

@@ -50,6 +50,8 @@ class Alphabet:
         plainer = {fancy: plain for fancy, plain in unknown.items() if fancy and set(plain) <= own}
         self._known = own.union(*plainer, _normalized_by(subwords), MARKERS, " ")
         self._class = "".join(f"\\x{{{ord(char):X}}}" for char in sorted(self._known)) + SPACES
+        if subwords.reads_any_text:
+            plainer, self._class = {}, r"\x{0}-\x{10FFFF}"
         # Soft hyphens, direction marks and the like would break a word up.
         invisible = rf"[^{self._class}\P{{Cf}}]", ""
         self.cleaning_rules = [invisible, *((f"[{fancy}]", to) for fancy, to in plainer.items())]

@@ -7,6 +7,7 @@ then applies the merges in order of rank, so stock TensorFlow Serving can run th
 import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar
 
 from t2t_keras.text.patterns import split_by_pattern
 from t2t_keras.text.subwords import model_proto
@@ -32,6 +33,9 @@ class BytePairModel(SubwordModel):
     which `encode` drops.
     """
 
+    word_mark: ClassVar[str] = chr(CODE_OF_BYTE[ord(" ")])
+    reads_any_text: ClassVar[bool] = True
+
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         words = [
             BETWEEN_WORDS.join(map(_printable, split_by_pattern(text, CHUNK))) for text in texts
@@ -42,7 +46,8 @@ class BytePairModel(SubwordModel):
         return b"".join(map(self.bytes_of, ids)).decode("utf-8", "replace")
 
     def bytes_of(self, token: int) -> bytes:
-        piece: str = self.processor.id_to_piece(token)
+        """Returns the bytes that `token` decodes to, of which a special token has none."""
+        piece: str = "" if self.processor.is_control(token) else self.processor.id_to_piece(token)
         return piece.translate(_BYTE_OF_CODE).encode("latin-1", "replace")
 
 

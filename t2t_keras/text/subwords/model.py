@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import sentencepiece
 
@@ -22,6 +22,9 @@ class SubwordModel:
     proto: bytes = dataclasses.field(repr=False)
     id_map: tuple[int, ...] | None = dataclasses.field(default=None, repr=False)
     spellings: Spellings = ()  # The contexts of capitals that fine-tuning added: see `casing`.
+
+    word_mark: ClassVar[str] = WORD_MARK  # How a piece spells the space before a word.
+    reads_any_text: ClassVar[bool] = False  # Whether every character is read as well as any other.
 
     @cached_property
     def processor(self) -> sentencepiece.SentencePieceProcessor:
@@ -51,7 +54,7 @@ class SubwordModel:
         return frozenset(
             token
             for token, piece in self.piece_of_id.items()
-            if self.processor.id_to_piece(piece).startswith(WORD_MARK)
+            if self.processor.id_to_piece(piece).startswith(self.word_mark)
         )
 
     @cached_property

@@ -32,6 +32,7 @@ def _model_class() -> Any:
     piece.field.add(name="type", number=3, type=field.TYPE_INT32, default_value="1")
     trainer.field.add(name="model_type", number=3, type=field.TYPE_INT32)
     trainer.field.add(name="treat_whitespace_as_suffix", number=24, type=field.TYPE_BOOL)
+    trainer.field.add(name="byte_fallback", number=35, type=field.TYPE_BOOL)
     spec.field.add(name="precompiled_charsmap", number=2, type=field.TYPE_BYTES)
     switches = "add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces"
     for number, name in enumerate(switches, start=3):

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from t2t_keras.text.sentences import normalize
-from t2t_keras.text.subwords.model import WORD_MARK
 from t2t_keras.text.tokenizer import Tokenizer
 
 _MAX_RESPELT_TOKENS = 6
@@ -20,13 +19,13 @@ def build_prefix_automaton(prefix: str, tokenizer: Tokenizer) -> Any:
     pieces that spell the same characters are accepted, and the last piece may run past the prefix.
     """
     subwords, is_finished = tokenizer.target, prefix[-1:].isspace()
-    fixed, tail = subwords.encode([normalize(prefix)])[0], WORD_MARK * is_finished
+    fixed, tail = subwords.encode([normalize(prefix)])[0], subwords.word_mark * is_finished
     pieces = {
         x: token for x, token in subwords.ordinary_ids.items() if token not in tokenizer.banned_ids
     }
     for _ in range(min(len(fixed), _MAX_RESPELT_TOKENS)):
         piece = subwords.processor.id_to_piece(subwords.piece_of_id[fixed[-1]])
-        if tail.startswith(WORD_MARK) or piece not in pieces:
+        if tail.startswith(subwords.word_mark) or piece not in pieces:
             break
         fixed, tail = fixed[:-1], piece + tail
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.config.parts import custom_components
+from t2t_keras.console import log
 from t2t_keras.data.corpus import corpora_in, direction_of, is_text
 from t2t_keras.errors import UserError
 from t2t_keras.models.directory import ModelDirectory
@@ -65,7 +66,13 @@ def inherited(config: Config, origin: ModelDirectory) -> Config:
     fresh = {"data": {}, "training": {"label_smoothing": before.training.label_smoothing}}
     fresh["decoding"] = before.decoding.model_dump(exclude={"length_ratio"})
     kept = Config.model_validate({**before.model_dump(), **fresh})
-    return load_config(kept, {**settings, "tokenizer": {}})
+    config = load_config(kept, {**settings, "tokenizer": {}})
+    if config.decoding.task == "summarization":
+        log.info(
+            f"The result will summarise in {config.decoding.min_length} tokens or more; for "
+            "another task, set decoding.task, decoding.min_length and decoding.max_length"
+        )
+    return config
 
 
 def with_tfds_validation(inputs: Inputs) -> Inputs:

@@ -73,6 +73,7 @@ def _token_tables(tokenizer: Tokenizer) -> tuple[Any, Any]:
     """Returns each token's weight in bytes [V], and whether the token continues a word [V]."""
     subwords, sizes = tokenizer.source, np.zeros(tokenizer.vocab_size, np.uint8)
     for piece, token in subwords.ordinary_ids.items():
-        sizes[token] = min(_MAX_TOKEN_BYTES, len("".join(filter(str.isalnum, piece)).encode()))
+        letters = filter(str.isalnum, piece.removeprefix(subwords.word_mark))
+        sizes[token] = min(_MAX_TOKEN_BYTES, len("".join(letters).encode()))
     starts_word = np.isin(np.arange(len(sizes)), list(subwords.word_starts))
     return sizes, ((sizes > 0) & ~starts_word).astype(np.uint8)

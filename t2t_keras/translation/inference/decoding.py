@@ -12,8 +12,11 @@ from t2t_keras.models.directory import Trained
 from t2t_keras.models.ensemble import ensemble_members
 from t2t_keras.models.incremental_decoding import CachedDecoder, OutputLayer
 from t2t_keras.models.scoring import score_targets
-from t2t_keras.search.beam import BeamSearch, length_penalty
+from t2t_keras.search.beam import BeamSearch, Hypotheses, length_penalty, power_length_penalty
+from t2t_keras.search.early_stopping import EarlyStoppingSearch
 from t2t_keras.search.ensemble import EnsembleState
+from t2t_keras.search.forced_token import ForcedFirstToken
+from t2t_keras.search.ngram_blocking import NgramBlocking
 from t2t_keras.search.state import State, TokenSuppression
 from t2t_keras.text.casing import capital_rewrites
 from t2t_keras.translation.inference.coverage import find_omissions
@@ -59,30 +62,59 @@ def decode(
     `constrain` may wrap the decoder's state, for a target prefix or for sampling. The length bonus
     affects the ranking, and is taken out of the returned scores.
     """
-    config, tokenizer, _ = trained
+    tokenizer, forced = trained.tokenizer, int(trained.tokenizer.forces_first_token)
     source_mask = mask_through_end(source_ids, tokenizer.end_id)
+    read = source_ids[:, forced:], source_mask[:, forced:]
     decoders = tuple(
-        CachedDecoder.start(member.model, source_ids, source_mask, shortlist)
+        CachedDecoder.start(member.model, *read, shortlist)
         for member, shortlist in itertools.zip_longest(ensemble_members(trained), shortlists)
     )
     decoder = EnsembleState(decoders) if decoders[1:] else decoders[0]
-    unknown = [tokenizer.target.unknown_id] if capital_rewrites(tokenizer.target) else []
-    size, banned, end = tokenizer.vocab_size, tokenizer.banned_ids, tokenizer.end_id
-    state = TokenSuppression.of(decoder, size, banned, end, unknown, options.may_write_unknown)
-    search = BeamSearch(
+    state = constrain(_suppressed(trained, decoder, options))
+    if forced:
+        state = ForcedFirstToken(state, source_ids[:, :1])
+    search = _search(trained, options)
+    limits = tf.minimum(_limits(trained, source_mask), options.max_length)
+    best = search(state, limits + forced, tf.shape(read[0])[1])
+    scores = best.scores * search.penalty(best.lengths, options.length_bonus)
+    if forced:  # Callers see the output without the forced token, and coverage of the whole row.
+        coverage = tf.pad(best.coverage, [[0, 0], [0, 0], [1, 0]])
+        best = Hypotheses(best.ids[:, :, 1:], tf.maximum(best.lengths - 1, 0), scores, coverage)
+    uncovered = find_omissions(tokenizer, source_ids, source_mask, best, options.length_ratio)
+    return Decoded(best.ids, best.lengths, scores, uncovered)
+
+
+def _suppressed(trained: Trained, decoder: State, options: SearchOptions) -> State:
+    """Wraps `decoder` so that it writes no banned token, early end or blocked n-gram."""
+    config, tokenizer, _ = trained
+    state = TokenSuppression.of(
+        decoder,
+        tokenizer.vocab_size,
+        tokenizer.banned_ids,
+        tokenizer.end_id,
+        [tokenizer.target.unknown_id] if capital_rewrites(tokenizer.target) else [],
+        options.may_write_unknown,
+        config.decoding.min_length + tokenizer.forces_first_token,
+    )
+    size = config.decoding.no_repeat_ngram_size
+    return NgramBlocking(state, size, tokenizer.vocab_size) if size else state
+
+
+def _search(trained: Trained, options: SearchOptions) -> BeamSearch:
+    tokenizer, own = trained.tokenizer, trained.config.decoding
+    settings = (
         tokenizer.pad_id,
         tokenizer.start_id,
         tokenizer.end_id,
         options.beam_size,
         options.n_best,
         options.length_penalty + options.length_bonus,
-        config.decoding.beam_margin,
+        own.beam_margin,
+        length_penalty if own.length_normalization == "gnmt" else power_length_penalty,
     )
-    limits = tf.minimum(_limits(trained, source_mask), options.max_length)
-    best = search(constrain(state), limits, tf.shape(source_ids)[1])
-    scores = best.scores * length_penalty(best.lengths, options.length_bonus)
-    uncovered = find_omissions(tokenizer, source_ids, source_mask, best, options.length_ratio)
-    return Decoded(best.ids, best.lengths, scores, uncovered)
+    if own.early_stopping == "never":
+        return BeamSearch(*settings)
+    return EarlyStoppingSearch(*settings, heuristic=own.early_stopping == "heuristic")
 
 
 def with_tagged_ratios(trained: Trained, source_ids: tf.Tensor, options: SearchOptions) -> Any:
@@ -102,7 +134,8 @@ def _limits(trained: Trained, source_mask: tf.Tensor) -> tf.Tensor:
     config, lengths = trained.config, tf.reduce_sum(tf.cast(source_mask, tf.float32), axis=1)
     limits = tf.cast(lengths * config.decoding.most_growth, tf.int32) + config.decoding.extra_length
     is_bounded = any(each.config.model.positions == "learned" for each in ensemble_members(trained))
-    return tf.minimum(limits, config.model.max_length) if is_bounded else limits
+    positions = config.model.max_length - trained.tokenizer.forces_first_token
+    return tf.minimum(limits, positions) if is_bounded else limits
 
 
 def cross_attention(trained: Trained, source_ids: tf.Tensor, target_ids: tf.Tensor) -> tf.Tensor:
@@ -110,7 +143,10 @@ def cross_attention(trained: Trained, source_ids: tf.Tensor, target_ids: tf.Tens
     trained, source = ensemble_members(trained)[0], tf.expand_dims(source_ids, 0)
     with record_attention(block.cross_attention for block in trained.model.decoder.blocks) as seen:
         score_targets(trained, tf.expand_dims(target_ids, 0), (source, source >= 0))
-    return tf.cast(tf.concat([weights[0] for weights in seen], 0), tf.float32)
+    forced = int(trained.tokenizer.forces_first_token)
+    weights = tf.cast(tf.concat([each[0] for each in seen], 0), tf.float32)
+    # A forced token is a step of the decoder's, but its place in the source gets no attention.
+    return tf.pad(weights[:, forced:], [[0, 0], [0, 0], [forced, 0]])
 
 
 def decoding_function(trained: Trained, shortlists: Sequence[OutputLayer] = ()) -> Any:

@@ -48,7 +48,7 @@ class Scorer:
         encoded = list(zip(tokenizer.encode_sources(sources, asked), ended, strict=True))
         usable = {}
         for n, ids in enumerate(encoded):
-            if max(map(len, ids)) > self._limit:
+            if max(map(len, tokenizer.with_forced_token(*ids))) > self._limit:
                 message = (
                     f"a pair is over {self._limit} tokens and scores -inf: {sources[n][:40]!r}"
                 )

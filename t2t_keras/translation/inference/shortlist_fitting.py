@@ -90,7 +90,8 @@ def _typical_features(trained: Trained) -> tuple[Any, Any]:
 def _sampled_targets(trained: Trained, sources: Any, mask: Any) -> Any:
     """Samples the first tokens of each source's translation, with the end token suppressed."""
     config, tokenizer, model = trained
-    state = CachedDecoder.start(model, sources, mask)
+    forced = int(tokenizer.forces_first_token)
+    state = CachedDecoder.start(model, sources[:, forced:], mask[:, forced:])
     going_on = 1 - tf.one_hot(tokenizer.end_id, tokenizer.vocab_size)
     ids = np.full((_SENTENCES, 1, 1), tokenizer.start_id, np.int32)
     for position in range(min(_STEPS, config.model.max_length)):
@@ -99,8 +100,9 @@ def _sampled_targets(trained: Trained, sources: Any, mask: Any) -> Any:
         candidates, state = state.candidates(beams)
         log_probs = tf.math.log(candidates.weighted(going_on).probs)
         drawn = tf.random.stateless_categorical(log_probs, 1, [0, position], dtype=tf.int32)
+        drawn = sources[:, :1] if position < forced else drawn
         ids = np.concatenate([ids, drawn[:, :, None]], axis=2)
-    return ids[:, 0, 1:]
+    return ids[:, 0, 1 + forced :]
 
 
 def _random_sources(tokenizer: Tokenizer) -> Any:

@@ -96,7 +96,8 @@ def _normalized(weights: Any) -> Any:
 def _tokens(text: str, subwords: SubwordModel) -> tuple[list[int], Any]:
     """Returns the token ids, and weights [tokens, characters] that map them to characters."""
     words = list(re.finditer(r"\S+", text))
-    encoded = subwords.encode([word[0] for word in words])
+    # Byte-level BPE marks a word's start only if the word comes with its space.
+    encoded = subwords.encode([" " * (word.start() > 0) + word[0] for word in words])
     ids = list(itertools.chain(*encoded))
     shares, row = np.zeros((len(ids), len(text)), np.float32), 0
     for word, own in zip(words, encoded, strict=True):

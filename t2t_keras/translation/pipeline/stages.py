@@ -24,6 +24,7 @@ from t2t_keras.translation.pipeline.rules.python import PYTHON
 from t2t_keras.translation.pipeline.rules.table import MAX_REPAIRS, NEEDS_MODEL
 from t2t_keras.translation.pipeline.segmentation import mask_text
 from t2t_keras.translation.pipeline.sentence_translator import SentenceTranslator
+from t2t_keras.translation.pipeline.summaries import SUMMARY_FLAGS, check_plain_text, summarize
 from t2t_keras.translation.pipeline.target_prefix import PrefixAttempts
 from t2t_keras.translation.results import Omission, Translation, TranslationResult
 
@@ -65,6 +66,21 @@ class Pipeline:
         self, texts: list[str], direction: Direction, request: Request
     ) -> list[TranslationResult]:
         """Translates texts that have no language tag, all in one direction."""
+        if self.decoding.task == "translation":
+            return self._run_stages(texts, direction, request)
+        check_plain_text(request)
+        if request.target_prefix:
+            found = self._run_stages(
+                texts, direction, request.model_copy(update={"protect": False})
+            )
+        else:
+            options = SearchOptions.of(request, self.decoding)
+            found = summarize(self._sentence_translator(direction, request), texts, options)
+        return [TranslationResult(x.hypotheses, SUMMARY_FLAGS & x.reasons) for x in found]
+
+    def _run_stages(
+        self, texts: list[str], direction: Direction, request: Request
+    ) -> list[TranslationResult]:
         segments = list(self.split([mask_text(text, request) for text in texts], request))
         prepared = [self.prepare(each.core, direction, request) for each in segments]
         translated = self.translate(prepared, direction, request)
@@ -103,8 +119,7 @@ class Pipeline:
             for n, each in enumerate(prepared)
             if request.target_prefix or contains(each.masked.text, NEEDS_MODEL)
         }
-        search = functools.partial(self.searcher, sampling=request.sampling)
-        translator = SentenceTranslator(self.tokenizer, search, self.max_source_length, direction)
+        translator = self._sentence_translator(direction, request)
         kind = PrefixAttempts if request.target_prefix else Attempts
         options = SearchOptions.of(request, self.decoding)
         if ratio := self.tokenizer.languages.length_ratio(direction):
@@ -159,6 +174,10 @@ class Pipeline:
         if sentence.terms:
             quotes["term_missing"] = "”, “".join(term.source for term in sentence.terms)
         return TranslationResult(hypotheses, reasons, omission, quotes)
+
+    def _sentence_translator(self, direction: Direction, request: Request) -> SentenceTranslator:
+        search = functools.partial(self.searcher, sampling=request.sampling)
+        return SentenceTranslator(self.tokenizer, search, self.max_source_length, direction)
 
     @functools.cached_property
     def alphabet(self) -> Alphabet:

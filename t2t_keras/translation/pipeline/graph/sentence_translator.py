@@ -8,9 +8,9 @@ import tensorflow as tf
 from t2t_keras.models.directory import Trained
 from t2t_keras.text.direction_table import NO_ID, DirectionTable
 from t2t_keras.text.graph import review
+from t2t_keras.text.graph.byte_pairs import graph_subword_model
 from t2t_keras.text.graph.patterns import Parts, gather_rows, indices_of
 from t2t_keras.text.graph.sentences import has_letter_or_digit, normalize, separator_after
-from t2t_keras.text.graph.tokenizer import GraphSubwordModel
 from t2t_keras.translation.inference.decoding import Decoded
 from t2t_keras.translation.options import SearchOptions
 from t2t_keras.translation.pipeline.graph.batching import FlatHypotheses, search_in_batches
@@ -42,7 +42,7 @@ class SentenceTranslator:
         self._max_tokens = self._tokenizer.max_sentence_tokens(trained.config.model.max_length)
         self.directions = directions
         self.source, self.target = (
-            GraphSubwordModel(subwords, self._tokenizer.vocab_size)
+            graph_subword_model(subwords, self._tokenizer.vocab_size)
             for subwords in (self._tokenizer.source, self._tokenizer.target)
         )
 

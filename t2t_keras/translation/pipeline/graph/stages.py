@@ -25,6 +25,7 @@ from t2t_keras.translation.pipeline.graph.sentence_translator import (
     for_each_rank,
     while_any,
 )
+from t2t_keras.translation.pipeline.graph.summaries import summarize
 from t2t_keras.translation.pipeline.rules.graph import GRAPH, MaskedSentences, Requests
 from t2t_keras.translation.pipeline.rules.table import MAX_REPAIRS, NEEDS_MODEL
 from t2t_keras.translation.results import GAP
@@ -52,11 +53,14 @@ class Pipeline:
         translator = SentenceTranslator(trained, search, self.directions)
         self._attempts = Attempts(translator, self._alphabet)
         self.subword_models = [translator.source, translator.target]
+        self._summarizer = translator if trained.config.decoding.task == "summarization" else None
 
     def __call__(
         self, texts: tf.Tensor, directions: tf.Tensor, requests: Requests, options: SearchOptions
     ) -> TranslationResults:
         """Translates valid texts, each in its own direction. Unused n-best entries score -∞."""
+        if self._summarizer:
+            return summarize(self._summarizer, texts, directions, options)
         options = options._replace(length_ratio=tf.gather(self.directions.length_ratio, directions))
         split = self.split(GRAPH.apply("text", MaskedText.of(texts), requests=requests), requests)
         context = {"requests": requests, "alphabet": self._alphabet, "built_in": self._glossary}
