@@ -44,7 +44,7 @@ setup(
         "rich>=13",
         "sacrebleu>=2.4,<3",
         "safetensors>=0.5",
-        "sentencepiece>=0.2,<0.3",  # We edit its models by their field numbers.
+        "sentencepiece>=0.2.2,<0.3",  # We edit its models by their field numbers.
         "tensorboard",  # tf.summary needs it.
         "tensorflow>=2.19,<2.23",  # Our graphs are shaped around its TFLite converter.
         "tensorflow-datasets>=4.9",

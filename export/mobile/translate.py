@@ -17,6 +17,8 @@ class Side:
     """One language's pieces. An imported Marian model has its own id for each."""
 
     def __init__(self, folder: Path, spec: dict) -> None:
+        if spec.get("kind") == "byte_pairs":
+            raise ValueError("this example lacks BART's byte-level BPE; use t2t_keras.load")
         self.pieces = sentencepiece.SentencePieceProcessor(str(folder / spec["model"]))
         self.ids = spec["id_map"] or range(len(self.pieces))
         self.piece_of_id = {token: piece for piece, token in reversed(list(enumerate(self.ids)))}
@@ -33,7 +35,13 @@ class Translator:
         self.manifest = json.loads((folder / "model.json").read_bytes())
         tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
         self.source, self.target = (Side(folder, tokenizer[side]) for side in ("source", "target"))
-        self.languages = self.manifest["languages"]["targets"]
+        languages = self.manifest["languages"]
+        self.languages, sources = languages["targets"], languages["sources"]
+        # A model such as NLLB also needs a tag for the source language.
+        source = next(iter(sources)) if len(sources) == 1 else languages["default"][0]
+        self.source_tag = sources.get(source, [])
+        if any(sources.values()) and not self.source_tag:
+            raise ValueError("the model needs its source language; export it with --source_lang")
         interpreter = Interpreter(str(folder / "model.tflite"), num_threads=1)
         self.search = interpreter.get_signature_runner("translate")
 
@@ -41,7 +49,7 @@ class Translator:
         text = " ".join(unicodedata.normalize("NFC", sentence).split())
         prefix, (tag, _, rest) = self.manifest["prefix_ids"], text.partition("<<")
         if tag.startswith(">>") and tag[2:] in self.languages:
-            prefix, text = self.languages[tag[2:]] or prefix, rest.lstrip()
+            prefix, text = self.languages[tag[2:]] + self.source_tag or prefix, rest.lstrip()
         elif not prefix and self.languages and all(self.languages.values()):
             raise ValueError(f"begin the text with >>CODE<<, for one of {' '.join(self.languages)}")
         if not any(map(str.isalnum, text)):

@@ -1,6 +1,6 @@
 """Reads a pretrained model's config.json, and the settings that its architectures share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -17,6 +17,12 @@ ACTIVATIONS = {
     "gelu_new": "gelu_tanh",
     "gelu_pytorch_tanh": "gelu_tanh",
 }
+_TOKEN_SETTINGS = (
+    "decoder_start_token_id",
+    "forced_bos_token_id",
+    "bad_words_ids",
+    "suppress_tokens",
+)
 _Choice = TypeVar("_Choice")
 
 
@@ -33,9 +39,7 @@ class Settings(BaseModel):
     def of(cls, files: Files) -> Self:
         generation = files.json("generation_config.json", optional=True)
         settings = files.json("config.json") | {
-            name: generation[name]
-            for name in ("decoder_start_token_id", "bad_words_ids")
-            if generation.get(name) is not None
+            name: generation[name] for name in _TOKEN_SETTINGS if generation.get(name) is not None
         }
         try:
             return cls.model_validate(settings)
@@ -55,17 +59,31 @@ class Description(Settings):
     pad_token_id: int
     eos_token_id: int
     decoder_start_token_id: int | None = None
+    forced_bos_token_id: int | None = None
     bad_words_ids: list[tuple[int]] | None = None  # Single tokens only.
+    suppress_tokens: list[int] | None = None
 
-    def special_ids(self, files: Files, also_banned: list[int]) -> dict[str, Any]:
+    def special_ids(
+        self, files: Files, also_banned: Iterable[int], leading: Iterable[int] = ()
+    ) -> dict[str, Any]:
+        """Returns these fields of `Tokenizer`. The encoder reads `leading` before every source."""
         pad, start = self.pad_token_id, self.decoder_start_token_id
         ids = {"pad_id": pad, "start_id": pad if start is None else start}
         ids["end_id"] = self.eos_token_id
+        forced = [] if self.forced_bos_token_id is None else [self.forced_bos_token_id]
+        leading = (*forced, *leading)
         banned = {pad, *also_banned, *(token for (token,) in self.bad_words_ids or ())}
-        if outside := [n for n in (*ids.values(), *banned) if not 0 <= n < self.vocab_size]:
+        banned.update(self.suppress_tokens or ())
+        every = (*ids.values(), *banned, *leading)
+        if outside := [n for n in every if not 0 <= n < self.vocab_size]:
             raise unsupported(files, f"the token id {outside[0]}, beyond its vocab_size,")
-        banned.discard(self.eos_token_id)
-        return {**ids, "banned_ids": tuple(sorted(banned)), "vocab_size": self.vocab_size}
+        return {
+            **ids,
+            "vocab_size": self.vocab_size,
+            "banned_ids": tuple(sorted(banned - {self.eos_token_id})),
+            "leading_ids": leading,
+            "forces_first_token": bool(forced),
+        }
 
 
 def chosen(files: Files, name: str, value: str, choices: Mapping[str, _Choice]) -> _Choice:

@@ -18,6 +18,7 @@ class Files:
 
     def __init__(self, name: str) -> None:
         self.name, self._is_folder = name, os.path.isdir(name)
+        self.find = functools.cache(self._find)  # Each look-up on the Hub is a request.
         if not self._is_folder and (os.path.exists(name) or name.startswith((".", "/", "~"))):
             raise UserError(f"{name} is not a folder; give the folder that holds config.json")
 
@@ -34,7 +35,7 @@ class Files:
             return error
         return None
 
-    def find(self, file: str) -> str | None:
+    def _find(self, file: str) -> str | None:
         """Returns the local path of `file`, or None if the model has no such file."""
         if self._is_folder:
             return path if os.path.isfile(path := os.path.join(self.name, file)) else None
@@ -49,6 +50,8 @@ class Files:
             if self._unreachable:
                 return None  # An earlier download found that the model has no such file.
             status = getattr(getattr(error.__cause__, "response", None), "status_code", None)
+            if status == 404 and file != "config.json":
+                return None  # A mirror of the Hub may not say that only the file is missing.
             raise self._unknown() if status in (401, 403, 404) else self._failed(error) from None
         except hub_errors.EntryNotFoundError:
             return None

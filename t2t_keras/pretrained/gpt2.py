@@ -1,6 +1,6 @@
 """Imports GPT-2 (Radford et al., 2019)."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from t2t_keras.files.arrays import Arrays
 from t2t_keras.pretrained.description import ACTIVATIONS, Settings, chosen, unsupported
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.tensors import Tensors, under
-from t2t_keras.text.subwords.byte_pairs import CODE_OF_BYTE, build_byte_pair_model
+from t2t_keras.pretrained.vocabularies import read_byte_pairs
 from t2t_keras.text.tokenizer import Tokenizer
-
-_PRE_TOKENIZER = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}
 
 
 class _GPT2(Settings):
@@ -35,7 +33,7 @@ class _GPT2(Settings):
     tie_word_embeddings: Literal[True] = True
 
 
-def read_gpt2(files: Files) -> tuple[ModelConfig, Tokenizer, Arrays]:
+def read_network(files: Files) -> tuple[ModelConfig, Arrays]:
     gpt2 = _GPT2.of(files)
     settings = {
         "encoder_layers": 0,
@@ -52,55 +50,29 @@ def read_gpt2(files: Files) -> tuple[ModelConfig, Tokenizer, Arrays]:
         "scale_embeddings": False,
     }
     shape = validated(ModelConfig, settings, origin=files.name)
-    tokenizer, tensors, width = _tokenizer(files, gpt2), Tensors(files), shape.d_model
+    tensors, width = Tensors(files), shape.d_model
     at = "" if "wte.weight" in tensors else "transformer."
     tables = [f"{at}wte.weight", "lm_head.weight"]
     weights = {
         "embedding/table": tensors.take_tied(tables, gpt2.vocab_size, width),
         "decoder/positions/table": tensors.take(f"{at}wpe.weight", shape.max_length, width),
-        **under("decoder/norm", _norm(tensors, f"{at}ln_f", width)),
+        **under("decoder/norm", tensors.take_norm(f"{at}ln_f", width)),
     }
     for n in range(shape.decoder_layers):
         weights |= under(f"decoder/block_{n}", _block(tensors, f"{at}h.{n}", shape))
     tensors.check_all_taken()
-    return shape, tokenizer, weights
+    return shape, weights
 
 
-def _tokenizer(files: Files, gpt2: _GPT2) -> Tokenizer:
-    try:
-        ids, merges = _vocabulary(files)
-        ranks = {"".join(x).replace(" ", ""): rank for rank, x in reversed([*enumerate(merges)])}
-        by_id = {number: token for token, number in ids.items()}
-    except (KeyError, TypeError, AttributeError, UnicodeError):
-        raise files.damaged("the tokenizer") from None
+def read_tokenizer(files: Files, _: str) -> Tokenizer:
+    gpt2 = _GPT2.of(files)
+    side = read_byte_pairs(files, gpt2.vocab_size)
     special = {gpt2.bos_token_id, gpt2.eos_token_id}
-    if not all(0 <= n < gpt2.vocab_size for n in (*by_id, *special)):
+    if not all(0 <= n < gpt2.vocab_size for n in special):
         raise unsupported(files, "a token id beyond its vocab_size")
-    if not ids.keys() >= set(map(chr, CODE_OF_BYTE)):
-        raise unsupported(files, "a vocabulary that lacks some bytes")
-    side = build_byte_pair_model(
-        [by_id.get(n, f"<spare {n}>") for n in range(gpt2.vocab_size)], ranks
-    )
     banned = special | set(filter(side.processor.is_control, range(gpt2.vocab_size)))
     marks = gpt2.eos_token_id, gpt2.bos_token_id, gpt2.eos_token_id
     return Tokenizer(side, side, gpt2.vocab_size, *marks, (*sorted(banned),), starts_prompts=False)
-
-
-def _vocabulary(files: Files) -> tuple[dict[str, int], list[Any]]:
-    """Returns each token's id, and the BPE merges in their order."""
-    whole = files.json("tokenizer.json", optional=True)
-    if not whole:
-        lines = files.read("merges.txt").decode().splitlines()
-        return files.json("vocab.json"), [x for x in lines if x and not x.startswith("#version")]
-    splitting = whole["pre_tokenizer"] or {"type": None}
-    if whole.get("normalizer") or any(splitting.get(k, x) != x for k, x in _PRE_TOKENIZER.items()):
-        raise unsupported(files, "a tokenizer that splits or normalises text unlike GPT-2's")
-    added = {each["content"]: each["id"] for each in whole.get("added_tokens", ())}
-    return whole["model"]["vocab"] | added, whole["model"]["merges"]
-
-
-def _norm(tensors: Tensors, at: str, width: int) -> Arrays:
-    return {"gamma": tensors.take(f"{at}.weight", width), "beta": tensors.take(f"{at}.bias", width)}
 
 
 def _block(tensors: Tensors, at: str, shape: ModelConfig) -> Arrays:
@@ -113,10 +85,10 @@ def _block(tensors: Tensors, at: str, shape: ModelConfig) -> Arrays:
 
     output = dense("attn.c_proj", width, width)
     parts = {
-        "around_self_attention/norm": _norm(tensors, f"{at}.ln_1", width),
+        "around_self_attention/norm": tensors.take_norm(f"{at}.ln_1", width),
         "self_attention/attention_output": output
         | {"kernel": output["kernel"].reshape(*heads, -1)},
-        "around_feed_forward/norm": _norm(tensors, f"{at}.ln_2", width),
+        "around_feed_forward/norm": tensors.take_norm(f"{at}.ln_2", width),
         "feed_forward/inner": dense("mlp.c_fc", width, shape.d_ff),
         "feed_forward/outer": dense("mlp.c_proj", shape.d_ff, width),
     }

@@ -1,6 +1,7 @@
-"""Imports T5 (Raffel et al., 2020) and Flan-T5 (Chung et al., 2022)."""
+"""Imports T5 (Raffel et al., 2020) and its descendants Flan-T5, mT5 and MADLAD-400."""
 
-from typing import Any
+import re
+from typing import Any, Literal
 
 import numpy as np
 
@@ -8,10 +9,14 @@ from t2t_keras.config import ModelConfig
 from t2t_keras.config.schema import Count
 from t2t_keras.config.validation import validated
 from t2t_keras.files.arrays import Arrays
+from t2t_keras.pretrained.added_tokens import unwritable_ids, with_added_tokens
 from t2t_keras.pretrained.description import ACTIVATIONS, Description, chosen, unsupported
 from t2t_keras.pretrained.files import Files
+from t2t_keras.pretrained.languages import languages_of_task
 from t2t_keras.pretrained.tensors import Tensors, under
-from t2t_keras.text.subwords.model import SubwordModel
+from t2t_keras.pretrained.vocabularies import added_tokens, read_sentencepiece
+from t2t_keras.text.directions import Language, Languages
+from t2t_keras.text.subwords.model import WORD_MARK
 from t2t_keras.text.tokenizer import Tokenizer
 
 _FEED_FORWARDS = {
@@ -20,6 +25,10 @@ _FEED_FORWARDS = {
     "gated-gelu": "gelu_tanh",
 }
 _TABLES = ["shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]
+_SENTINEL = re.compile(rf"{WORD_MARK}?<extra_id_\d+>")
+# Some of MADLAD's tags name a script, a region or a task, and no language.
+_TAG = re.compile(r"<2[a-zA-Z]\w+>")
+_LANGUAGE_TAG = re.compile(r"<2([a-z]{2,3}(?:_[A-Z][a-z]{3})?(?:_[A-Z]{2})?)>")
 
 
 class _T5(Description):
@@ -39,8 +48,16 @@ class _T5(Description):
     scale_decoder_outputs: bool | None = None  # Older files say this with the setting above.
 
 
-def read_t5(files: Files) -> tuple[ModelConfig, Tokenizer, Arrays]:
-    t5 = _T5.of(files)
+class _MT5(_T5):
+    d_ff: Count = 1024
+    num_layers: Count = 8
+    num_heads: Count = 6
+    feed_forward_proj: str = "gated-gelu"
+    scale_decoder_outputs: Literal[False] = False
+
+
+def read_network(files: Files) -> tuple[ModelConfig, Arrays]:
+    t5 = (_MT5 if files.json("config.json")["model_type"] == "mt5" else _T5).of(files)
     settings = {
         "encoder_layers": t5.num_layers,
         "decoder_layers": t5.num_decoder_layers or t5.num_layers,
@@ -61,7 +78,7 @@ def read_t5(files: Files) -> tuple[ModelConfig, Tokenizer, Arrays]:
         "activation": chosen(files, "feed_forward_proj", t5.feed_forward_proj, _FEED_FORWARDS),
         "gated": t5.feed_forward_proj.startswith("gated-"),
     }
-    tokenizer, tensors = _tokenizer(files, t5), Tensors(files)
+    tensors = Tensors(files)
     tying, weights = _embedding(tensors, t5)
     shape = validated(ModelConfig, settings | tying, origin=files.name)
     for stack in ("encoder", "decoder"):
@@ -69,16 +86,49 @@ def read_t5(files: Files) -> tuple[ModelConfig, Tokenizer, Arrays]:
     # The first T5s were saved with this table, which nothing reads.
     tensors.discard("decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight")
     tensors.check_all_taken()
-    return shape, tokenizer, weights
+    return shape, weights
 
 
-def _tokenizer(files: Files, t5: _T5) -> Tokenizer:
-    side = SubwordModel(files.sentencepiece("spiece.model"))
-    if len(side.processor) > t5.vocab_size:
-        raise unsupported(files, "a spiece.model with more pieces than vocab_size")
-    # Past the pieces come the sentinels of pre-training, and rows that only round the size up.
-    banned = [side.processor.unk_id(), *range(len(side.processor), t5.vocab_size)]
-    return Tokenizer(side, side, **t5.special_ids(files, banned))
+def read_tokenizer(files: Files, prefix: str) -> Tokenizer:
+    t5, model = _T5.of(files), read_sentencepiece(files, "spiece.model")
+    added = _added_tokens(files, model)
+    if any(each.piece not in added for each in model.pieces[t5.vocab_size :]):
+        raise unsupported(files, "a vocabulary with more pieces than vocab_size")
+    del model.pieces[t5.vocab_size :]
+    added = {token: n for token, n in added.items() if n < t5.vocab_size}
+    pieces = {each.piece: n for n, each in enumerate(model.pieces)}
+    tags = {token: n for token, n in (pieces | added).items() if _TAG.fullmatch(token)}
+    languages = _tagged(tags, added, pieces) or languages_of_task(prefix)
+    # A translator neither reads nor writes the sentinels of pre-training.
+    sentinels = (pieces | added).items() if languages else ()
+    controls = {token: n for token, n in sentinels if _SENTINEL.fullmatch(token)} | tags
+    words = {token: n for token, n in added.items() if token not in controls}
+    side = with_added_tokens(model, range(len(model.pieces)), words, controls)
+    special = t5.special_ids(files, unwritable_ids(side, t5.vocab_size))
+    return Tokenizer(side, side, source_prefix=prefix, languages=languages, **special)
+
+
+def _added_tokens(files: Files, model: Any) -> dict[str, int]:
+    """Returns the added tokens. Unless the files list them, the sentinels follow the pieces."""
+    added = added_tokens(files)
+    tokens = (*added, *(each.piece for each in model.pieces))
+    if files.find("tokenizer.json") or any(map(_SENTINEL.fullmatch, tokens)):
+        return added
+    count = files.json("tokenizer_config.json", optional=True).get("extra_ids", 100)
+    last = len(model.pieces) + count - 1
+    free = (n for n in range(count) if last - n not in added.values())
+    return {f"<extra_id_{n}>": last - n for n in free} | added
+
+
+def _tagged(tags: dict[str, int], added: dict[str, int], pieces: dict[str, int]) -> Languages:
+    """Returns the languages of MADLAD's tags, which name only the target."""
+    targets = tuple(
+        # SentencePiece puts the mark of a word's start before a tag that is one of its pieces.
+        Language(found[1], (token,) if tag in added else (pieces[WORD_MARK], token))
+        for tag, token in sorted(tags.items())
+        if (found := _LANGUAGE_TAG.fullmatch(tag))
+    )
+    return Languages(tuple(Language(each.name) for each in targets), targets)
 
 
 def _embedding(tensors: Tensors, t5: _T5) -> tuple[dict[str, Any], Arrays]:

@@ -17,10 +17,14 @@ _REMEDY = "check that config.json belongs to these weights"
 
 
 class Tensors:
-    """Hands out a checkpoint's tensors by name, once each, and checks their shapes."""
+    """Hands out a checkpoint's tensors by name, once each, and checks their shapes.
 
-    def __init__(self, files: Files) -> None:
-        self._origin, self._left = files.name, _read(files)
+    A name that begins with `prefix` is known without it.
+    """
+
+    def __init__(self, files: Files, prefix: str = "") -> None:
+        self._origin = files.name
+        self._left = {name.removeprefix(prefix): each for name, each in _read(files).items()}
 
     def __contains__(self, name: str) -> bool:
         return name in self._left
@@ -66,6 +70,11 @@ class Tensors:
         kernel = self.take(f"{name}.weight", rows, columns).T.reshape(*inputs, *outputs)
         offset = self.take(f"{name}.bias", rows) if bias else np.zeros(rows, "float32")
         return {"kernel": np.ascontiguousarray(kernel), "bias": offset.reshape(outputs)}
+
+    def take_norm(self, name: str, width: int) -> Arrays:
+        """Takes an `nn.LayerNorm` as the weights of `LayerNorm`."""
+        parts = {"gamma": "weight", "beta": "bias"}
+        return {ours: self.take(f"{name}.{theirs}", width) for ours, theirs in parts.items()}
 
     def discard(self, name: str) -> None:
         self._left.pop(name, None)

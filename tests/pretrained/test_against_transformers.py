@@ -34,7 +34,8 @@ def marian(tmp_path_factory):
 def test_marian_has_the_same_ids_text_and_logits(marian):
     _, model, theirs, trained = marian
     ours = trained.tokenizer
-    texts = [*SOURCES, f">>fra<< {SOURCES[0]}", ">>deu<<A dog.", "The öl 我 sees ½."]
+    tagged = [f">>fra<< {text}" for text in SOURCES]
+    texts = [*tagged, ">>deu<<A dog.", ">>deu<< The öl 我 sees ½."]
     assert ours.encode_sources(texts) == theirs(texts).input_ids
     targets = [[*ids, ours.end_id] for ids in ours.target.encode(REFERENCES)]
     assert targets == theirs(text_target=REFERENCES).input_ids
@@ -42,7 +43,7 @@ def test_marian_has_the_same_ids_text_and_logits(marian):
     for ids in np.random.default_rng(0).choice(allowed, (50, 9)).tolist():
         assert normalize(ours.target.decode(ids)) == normalize(theirs.decode(ids))
     assert {7, ours.pad_id} <= set(ours.banned_ids)
-    assert peers.largest_difference(model, trained, ours.encode_sources(SOURCES), targets) < 1e-4
+    assert peers.largest_difference(model, trained, ours.encode_sources(tagged), targets) < 1e-4
 
 
 def test_marian_with_the_defaults_of_transformers_has_the_same_logits(tmp_path):
@@ -66,18 +67,27 @@ def test_a_stale_output_table_is_ignored_and_a_foreign_vocabulary_refused(marian
         t2t_keras.import_model(theirs, tmp_path / "other")
 
 
-def test_target_lang_chooses_the_tag(marian):
-    tokenizer = marian[3].tokenizer
-    assert [tokenizer.tag_for(name) for name in ("fr", "fr-CA", None)] == [">>fra<<"] * 2 + [""]
-    with pytest.raises(UserError, match="no one tag for ja"):
-        tokenizer.tag_for("ja")
+@pytest.mark.parametrize(
+    ("codes", "options", "direction"),
+    [
+        (("en", "ROMANCE"), {"target_lang": "fr-CA"}, ("en", "fra")),
+        (("gem", "de"), {}, ("", "deu")),
+        (("en", "mul"), {"source_prefix": ">>fra<<", "source_lang": "nl"}, ("nl", "fra")),
+    ],
+)
+def test_marian_knows_its_languages(marian, tmp_path, codes, options, direction):
+    theirs = shutil.copytree(marian[0] / "theirs", tmp_path / "theirs")
+    settings = dict(zip(("source_lang", "target_lang"), codes, strict=True))
+    (theirs / "tokenizer_config.json").write_text(json.dumps(settings))
+    t2t_keras.import_model(theirs, tmp_path / "ours", **options)
+    assert ModelDirectory(tmp_path / "ours").read_tokenizer().languages.resolve() == direction
 
 
 def test_a_tag_holds_for_every_sentence_in_python_and_in_the_exports(marian, tmp_path):
     folder, *_ = marian
     translator, both = t2t_keras.load(folder / "ours", precision="float32"), " ".join(SOURCES[:2])
     french = translator.translate([f">>fra<< {text}" for text in SOURCES[:2]])
-    texts = [f">>fra<< {both}", both, ">>deu<<", ""]
+    texts = [f">>fra<< {both}", f">>deu<< {both}", ">>deu<<", ""]
     expected = translator.translate(texts)
     assert (expected[0], expected[2]) == (" ".join(french), "")
     scores = [ranked[0].score for ranked in translator.translate_n_best(texts[:2], 1)]

@@ -9,7 +9,9 @@ import safetensors.numpy
 
 import t2t_keras
 from t2t_keras import UserError
+from t2t_keras.config import DecodingConfig
 from t2t_keras.models.directory import ModelDirectory
+from t2t_keras.pretrained.languages import single_language
 from tests.support import command, free_port, run
 
 CONFIG = {"model_type": "t5", "d_model": 8, "d_kv": 2, "d_ff": 6, "num_layers": 1, "num_heads": 4}
@@ -57,10 +59,72 @@ def test_it_becomes_an_ordinary_directory_that_keeps_its_prefix(write, tmp_path)
         t2t_keras.import_model(theirs, tmp_path / "ours")
 
 
+def test_tokenizer_json_alone_is_enough_and_its_added_tokens_can_be_written(write, tmp_path):
+    pieces = ["<pad>", "</s>", "<unk>", "▁", "▁a", "b", "<extra_id_0>"]
+    whole = {
+        "added_tokens": [{"id": 6, "content": "<extra_id_0>"}, {"id": 7, "content": "{"}],
+        "pre_tokenizer": {"type": "Metaspace"},
+        "model": {"vocab": [[piece, -1.0] for piece in pieces]},
+    }
+    theirs = write(files={"spiece.model": None, "tokenizer.json": json.dumps(whole).encode()})
+    for name, prefix in (("free", ""), ("translator", "translate English to German: ")):
+        t2t_keras.import_model(theirs, tmp_path / name, source_prefix=prefix)
+        tokenizer = ModelDirectory(tmp_path / name).read_tokenizer()
+        assert tokenizer.source.encode(["ab{a"]) == [[4, 5, 7, 4]]
+        assert tokenizer.target.decode([4, 7, 4, 1]) == "a { a"
+        assert tokenizer.banned_ids[:3] == (0, 2, 6 if prefix else 8)
+
+
+@pytest.mark.parametrize(
+    ("options", "direction"),
+    [
+        ({"source_prefix": "translate English to Greek: "}, ("en", "el")),
+        ({"source_prefix": "translate English to SQL: "}, ("en", "")),
+        ({"source_prefix": "summarize: "}, ("", "")),
+        ({"source_lang": "deu", "target_lang": "pt_br"}, ("de", "pt-BR")),
+    ],
+)
+def test_its_languages_come_from_its_task_or_from_the_flags(write, tmp_path, options, direction):
+    t2t_keras.import_model(write(), tmp_path / "ours", **options)
+    assert ModelDirectory(tmp_path / "ours").read_tokenizer().languages.resolve() == direction
+
+
+def test_an_opus_code_for_a_group_names_no_language():
+    codes = ["de", "zho", "jap", "ROMANCE", "mul", "gem", "de+nl", "NORTH_EU", None]
+    assert [each.name for code in codes for each in single_language(code)] == ["de", "zh", "ja"]
+
+
+def test_generation_settings_are_applied_or_named(write, tmp_path, capsys):
+    stated = {"num_beams": 6, "length_penalty": 2, "min_length": 30, "max_length": 200}
+    stated |= {"no_repeat_ngram_size": 3, "repetition_penalty": 1.2, "do_sample": False}
+    theirs = write(files={"generation_config.json": json.dumps(stated).encode()})
+    t2t_keras.import_model(theirs, tmp_path / "ours")
+    assert ModelDirectory(tmp_path / "ours").read_config().decoding == DecodingConfig(
+        task="summarization",
+        beam_size=6,
+        length_penalty=2,
+        length_normalization="power",
+        early_stopping="heuristic",
+        no_repeat_ngram_size=3,
+        min_length=29,
+        max_length=199,
+        extra_length=199,
+    )
+    assert "generates with repetition_penalty=1.2, which is not applied" in capsys.readouterr().err
+
+
+def test_a_translators_length_limit_is_named_and_not_applied(write, tmp_path, capsys):
+    t2t_keras.import_model(write({"max_length": 200, "num_beams": 500}), tmp_path / "ours")
+    assert ModelDirectory(tmp_path / "ours").read_config().decoding == DecodingConfig(beam_margin=1)
+    said = capsys.readouterr().err
+    assert "Not applying max_length=200" in said
+    assert "generates with num_beams=500" in said
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ({"config": {"model_type": "bart"}}, "model_type='bart' .not one of gpt2, marian, t5"),
+        ({"config": {"model_type": "bert"}}, "model_type='bert' .not one of bart, gpt2, m2m"),
         ({"config": {"feed_forward_proj": "mish"}}, "feed_forward_proj='mish'"),
         ({"config": {"bad_words_ids": [[4, 5]]}}, "bad_words_ids=.* is not supported"),
         ({"config": {"tie_word_embeddings": False}}, "no tensor lm_head.weight"),
@@ -72,6 +136,8 @@ def test_it_becomes_an_ordinary_directory_that_keeps_its_prefix(write, tmp_path)
         ({"files": {"model.safetensors": b"version https://git-lfs"}}, "Git LFS pointer"),
         ({"files": {"model.safetensors": None}}, "has neither model.safetensors"),
         ({"files": {"spiece.model": b""}}, "spiece.model of .* is damaged"),
+        ({"files": {"tokenizer.json": b'{"model": 1}'}}, "splits text unlike SentencePiece"),
+        ({"files": {"tokenizer.json": b'{"vocab": 1}'}}, "the tokenizer of .* is damaged"),
         ({"files": {"config.json": b"[1"}}, "config.json of .* is damaged"),
         ({"files": {"config.json": None}}, "has no config.json"),
     ],
