@@ -23,7 +23,7 @@ setup(
     package_data={"t2t_keras": ["py.typed", "*/page.html"], "t2t_keras.configs": ["*.yaml"]},
     install_requires=[
         "absl-py>=2.1",
-        "ai-edge-litert>=2.0,<3",  # We rewrite models through its schema.
+        "ai-edge-litert>=2.4,<2.5",  # We call its C API, which changes between minor versions.
         "filelock>=3.13",
         "huggingface_hub>=1",
         "importlib_resources",  # tensorflow-datasets imports it without declaring it.

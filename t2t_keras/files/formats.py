@@ -24,6 +24,7 @@ ORIGINAL = f"{DATA}/original.npz"
 DISTILLATION = "distillation"
 REHEARSAL = "rehearsal"
 TFLITE_MODEL = "model.tflite"
+PACKED_WEIGHTS = "weights.xnnpack"
 MANIFEST = "model.json"
 EXTRA_ASSETS = "assets.extra"
 CONVERSION_REFUSED = 3  # The converting process's exit status when it has printed a UserError.

@@ -19,6 +19,7 @@ class BlockCache(NamedTuple):
     recent: KeyValues | None = None  # The latest tokens, to which a step appends.
     settled: KeyValues | None = None  # The tokens before those, which a step only reads.
     fused: Linear | None = None  # The block's `fused_projection()`, made once for all steps.
+    in_place: KeyValues | None = None  # Or else a cache of fixed size, which the caller writes.
 
 
 NO_CACHE = BlockCache()

@@ -51,8 +51,8 @@ class _OtherScores(Attention):
 class DotProductAttention(_OtherScores):
     """Scores a query against a key as q·k, without dividing by √d_k, as T5 does."""
 
-    def scores(self, queries: Tensor, keys: Tensor) -> Tensor:
-        return ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
+    def _scaled(self, products: Tensor) -> Tensor:
+        return products
 
 
 @serializable

@@ -17,6 +17,19 @@ from t2t_keras.search.state import Candidates, select
 OutputLayer: TypeAlias = Callable[[tf.Tensor], Candidates]  # It takes features [N, D].
 
 
+def output_layer_of(model: Transformer) -> OutputLayer:
+    """Returns the model's own output layer, which offers the whole vocabulary."""
+    return lambda features: Candidates(tf.nn.softmax(model.embedding.logits(features)))
+
+
+def squared_attention(heads: Sequence[tf.Tensor]) -> tf.Tensor:
+    """Sums the squares of the blocks' cross-attention weights [B, H, K, S] to coverage [B, K, S].
+
+    Squaring lets the heads that align outweigh the diffuse ones, with no choice of heads.
+    """
+    return tf.reduce_sum(tf.square(tf.cast(tf.concat(heads, 1), tf.float32)), axis=1)
+
+
 class _LiveBeams(Layout):
     """Groups the tokens of the live beams by sentence, for attention during a decoding step.
 
@@ -69,10 +82,6 @@ class CachedDecoder(NamedTuple):
 
         If given, `output_layer` replaces the model's own output layer.
         """
-
-        def whole_vocabulary(features: tf.Tensor) -> Candidates:
-            return Candidates(tf.nn.softmax(model.embedding.logits(features)))
-
         memory = model.encoder(model.embedding(source_ids), source_mask)
         batch = tf.shape(source_ids)[0]
         # Cache entry 0 is a dummy that belongs to no beam, since LiteRT cannot multiply empty
@@ -81,7 +90,7 @@ class CachedDecoder(NamedTuple):
             lambda x: tf.zeros([batch, x.shape[1], 1, x.shape[3]], x.dtype)
         )
         fused = model.decoder.fused_projections()
-        constants = _StepConstants(model, fused, output_layer or whole_vocabulary)
+        constants = _StepConstants(model, fused, output_layer or output_layer_of(model))
         return cls(constants, cache, tf.zeros([batch, 1, 1]))
 
     def candidates(self, beams: ActiveBeams) -> tuple[Candidates, Self]:
@@ -95,9 +104,7 @@ class CachedDecoder(NamedTuple):
             x, cache = model.decoder.step(
                 x, beams.position, ancestry, self.cache, self.constants.fused, layout
             )
-        # Squaring lets the heads that align outweigh the diffuse ones, with no choice of heads.
-        attention = tf.reduce_sum(tf.square(tf.cast(tf.concat(heads, 1), tf.float32)), axis=1)
-        candidates = self.constants.output_layer(x)._replace(attention=attention)
+        candidates = self.constants.output_layer(x)._replace(attention=squared_attention(heads))
         return candidates, self._replace(cache=cache, ancestry=ancestry)
 
     def reordered(self, parents: tf.Tensor) -> Self:

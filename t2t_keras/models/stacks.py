@@ -259,3 +259,21 @@ class Decoder(_Stack):
             x, seen = block(x, bias, source, memory_bias, layout=layout, cache=cache)
             present.append(seen)
         return self.norm(x), state._replace(past=tuple(present))
+
+    def step_in_place(
+        self, x: Tensor, positions: Tensor, depths: Tensor, state: DecoderState, layout: Layout
+    ) -> tuple[Tensor, list[KeyValues]]:
+        """Decodes tokens `x` [N, D] at `positions` [N], and returns the keys and values to cache.
+
+        The cache, `state.past`, has L slots in any order, and is only read. `depths` [B, K, 1 + L]
+        counts from 1 the position of each beam's own token, and then of its token in each slot.
+        """
+        bias = self._bias(ops.cast(depths > 0, "float32"), depths - depths[:, :, :1])
+        x = self.positions.added_to(ops.reshape(x, (1, -1, x.shape[1])), positions)
+        x = self.embedding_norm(ops.reshape(x, (-1, x.shape[2])))
+        layout, new = self._placing(layout, positions), []
+        for block, memory, past in zip(self.blocks, state.memory, state.past, strict=True):
+            cache = BlockCache(in_place=past)
+            x, own = block(x, bias, memory, state.memory_bias, layout=layout, cache=cache)
+            new.append(own)
+        return self.norm(x), new

@@ -162,6 +162,8 @@ class BeamSearch:
 
         ids, values, picked = best_of(tf.where(ends, -math.inf, log_probs))
         can_improve = self._can_improve(ids, values, length, sentences.limits, finished)
+        # With one beam the search is greedy, and ends with its first hypothesis.
+        can_improve &= tf.equal(finished.scores[:, :1], -math.inf) | (self.beam_size > 1)
         widest = tf.maximum(1, tf.reduce_max(tf.reduce_sum(tf.cast(can_improve, tf.int32), axis=1)))
         values, kept = tf.math.top_k(tf.where(can_improve, values, -math.inf), widest)
         ids, picked = select((ids, picked), kept, axis=1)

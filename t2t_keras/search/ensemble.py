@@ -16,14 +16,20 @@ class EnsembleState(NamedTuple):
 
     def candidates(self, beams: ActiveBeams) -> tuple[Candidates, Self]:
         offers, members = zip(*(each.candidates(beams) for each in self.members), strict=True)
-        total = _sum(offers)._replace(attention=offers[0].attention)
-        return total._replace(probs=total.probs / len(offers)), self._replace(members=members)
+        mean = mean_candidates(offers)._replace(attention=offers[0].attention)
+        return mean, self._replace(members=members)
 
     def reordered(self, parents: tf.Tensor) -> Self:
         return self._replace(members=tuple(each.reordered(parents) for each in self.members))
 
     def compacted(self, rows: tf.Tensor, alive: tf.Tensor) -> Self:
         return self._replace(members=tuple(each.compacted(rows, alive) for each in self.members))
+
+
+def mean_candidates(offers: tuple[Candidates, ...]) -> Candidates:
+    """Returns the mean of the members' probabilities for each token."""
+    total = _sum(offers)
+    return total._replace(probs=total.probs / len(offers))
 
 
 def _sum(offers: tuple[Candidates, ...]) -> Candidates:

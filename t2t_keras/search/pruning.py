@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-_SHARED_TOKENS = 2
+from t2t_keras.search.sentence_search import SHARED_TOKENS
 
 
 def within_beam_margin(
@@ -19,7 +19,7 @@ def within_beam_margin(
     one is pruned, since it will probably continue in the same way and lose.
     """
     close = log_probs >= tf.maximum(log_probs[:, :1], tie) - margin
-    last = tf.gather(ids, tf.maximum(0, length - 1 - tf.range(_SHARED_TOKENS)), axis=2)
+    last = tf.gather(ids, tf.maximum(0, length - 1 - tf.range(SHARED_TOKENS)), axis=2)
     alike = tf.reduce_all(tf.equal(tf.expand_dims(last, 2), tf.expand_dims(last, 1)), axis=3)
     ranks = tf.range(tf.shape(ids)[1])
     better = tf.expand_dims(ranks, 0) < tf.expand_dims(ranks, 1)

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from t2t_keras.search.frontier import ActiveBeams
-from t2t_keras.search.top_k import top_k
+from t2t_keras.search.top_k import at_most, top_k
 
 
 class Candidates(NamedTuple):
@@ -29,7 +29,7 @@ class Candidates(NamedTuple):
 
     def likeliest(self, count: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the probabilities and ids of each beam's `count` best candidates, best first."""
-        count = tf.minimum(count, self.probs.shape[1] or tf.shape(self.probs)[1])
+        count = at_most(count, self.probs.shape[1] or tf.shape(self.probs)[1])
         if self.tokens is None:
             return top_k(self.probs, count)
         probs, places = tf.math.top_k(self.probs, count)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from t2t_keras.server.scheduling import Job
 from t2t_keras.text.patterns import SPAN
 from t2t_keras.translation.capabilities import Capabilities, Engine
+from t2t_keras.translation.continuous.search import ContinuousSearch, Take
 from t2t_keras.translation.inference.batching import BatchedSearch, rows_that_fit
 from t2t_keras.translation.options import Request, SearchOptions
 from t2t_keras.translation.pipeline import segmentation
@@ -35,7 +36,10 @@ def scheduled(engine: Engine, schedule: Schedule) -> Engine:
     """
     if not isinstance(engine, Pipeline):
         return _ScheduledExport(engine, schedule)
-    searcher: Any = _ScheduledSearch(engine.searcher, schedule)
+    kind: Any = (
+        _ContinuousSearch if isinstance(engine.searcher, ContinuousSearch) else _ScheduledSearch
+    )
+    searcher = kind(engine.searcher, schedule)
     if not (aligner := engine.aligner):
         return dataclasses.replace(engine, searcher=searcher)
 
@@ -68,9 +72,28 @@ class _ScheduledSearch:
         lengths, beams = list(map(len, sources)), options.beam_size
         room = min(own.batch_tokens, rows_that_fit(own.batch_size, 1, 1))
         sizes = [max(length * beams / room, 1 / own.batch_size) for length in lengths]
-        cost = beams * sum(length * max(1, length / _USUAL_LENGTH) for length in lengths)
         key = options if all(each is None for each in constraints.values()) else None
-        return self.schedule(Job(run, sources, sizes, cost <= _SHORT_SEARCH, key))
+        return self.schedule(Job(run, sources, sizes, _is_short(sources, options), key))
+
+
+@dataclasses.dataclass(frozen=True)
+class _ContinuousSearch:
+    """Replaces a `ContinuousSearch`, whose free rows the scheduler fills from any request."""
+
+    searcher: ContinuousSearch
+    schedule: Schedule
+
+    def __call__(self, sources: list[list[int]], options: SearchOptions) -> list[Any]:
+        def run(take: Take, is_express: bool) -> None:
+            self.searcher.run(take, options, is_express, self.searcher.batch_size)
+
+        sizes, is_short = list(map(len, sources)), _is_short(sources, options)
+        return self.schedule(Job(run, sources, sizes, is_short, options, is_continuous=True))
+
+
+def _is_short(sources: list[list[int]], options: SearchOptions) -> bool:
+    cost = sum(len(ids) * max(1, len(ids) / _USUAL_LENGTH) for ids in sources)
+    return bool(options.beam_size * cost <= _SHORT_SEARCH)
 
 
 @dataclasses.dataclass(frozen=True)

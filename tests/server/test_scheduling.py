@@ -102,3 +102,31 @@ def test_closing_cancels_the_jobs_and_ends_the_threads(gated):
         thread.join(30)
         assert not thread.is_alive()
     assert gated.begun.empty()
+
+
+def test_a_continuous_batch_takes_new_jobs_until_one_cannot_join(gated):
+    takes, may_end = queue.Queue(), threading.Event()
+
+    def run(take, is_express):
+        takes.put(take)
+        assert may_end.wait(30)
+
+    def submit(items, key="key"):
+        job = Job(run, items, [1] * len(items), True, key, is_continuous=True)
+        return gated.scheduler.submit(job, lambda: False)
+
+    gated.submit("s", is_short=True)
+    end_express = gated.expect("s", is_express=True)
+    futures, take = [submit("a")], takes.get(timeout=30)
+    taken = take(lambda item: True)
+    futures.append(submit("bc"))
+    taken += take(lambda item: True)
+    for item, finish in taken:
+        finish(item.upper())
+    assert [each.result(30) for each in futures] == [["A"], ["B", "C"]]
+    submit("d")
+    submit("e", key="other")
+    assert take(lambda item: True) == []
+    gated.scheduler.close()
+    may_end.set()
+    end_express()

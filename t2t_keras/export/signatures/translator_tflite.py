@@ -10,10 +10,7 @@ from t2t_keras.models.directory import Trained
 from t2t_keras.text.inputs import SAMPLES
 from t2t_keras.translation.engines.litert import litert_pipeline
 from t2t_keras.translation.inference.decoding import (
-    OPTIONS,
-    PAIR,
     SOURCE_IDS,
-    cross_attention,
     decode,
     with_tagged_ratios,
 )
@@ -34,20 +31,6 @@ def methods(trained: Trained) -> Methods:
         return {"target_ids": ids, "score": score, "uncovered": best.uncovered}
 
     return {"translate": (translate, [SOURCE_IDS])}
-
-
-def configurable_methods(trained: Trained) -> Methods:
-    """Returns the int8 cache's signatures: a search that takes options, and cross-attention."""
-    shortlists = fit_shortlists(trained)
-
-    def search(source_ids: tf.Tensor, *options: tf.Tensor) -> dict[str, tf.Tensor]:
-        best = decode(trained, source_ids, SearchOptions(*options), shortlists)
-        return {"ids": best.ids, "scores": best.scores, "uncovered": best.uncovered}
-
-    def attend(source_ids: tf.Tensor, target_ids: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"weights": cross_attention(trained, source_ids, target_ids)}
-
-    return {"search": (search, [SOURCE_IDS, *OPTIONS]), "attend": (attend, PAIR)}
 
 
 def reference_samples(content: bytes, manifest: dict[str, Any], trained: Trained) -> list[Any]:

@@ -60,12 +60,14 @@ class SubwordModel:
     @cached_property
     def ordinary_ids(self) -> dict[str, int]:
         """Maps each text piece to its token id, omitting unknown, control and byte pieces."""
-        own = self.processor
-        return {
-            own.id_to_piece(piece): token
-            for token, piece in self.piece_of_id.items()
-            if not (own.is_unknown(piece) or own.is_control(piece) or own.is_byte(piece))
-        }
+        return {text: token for token in self.piece_of_id if (text := self.ordinary_piece(token))}
+
+    def ordinary_piece(self, token: int) -> str:
+        """Returns a token's piece, or "" for an unknown, control or byte piece or for no piece."""
+        own, piece = self.processor, self.piece_of_id.get(token)
+        if piece is None or own.is_unknown(piece) or own.is_control(piece) or own.is_byte(piece):
+            return ""
+        return str(own.id_to_piece(piece))
 
     @cached_property
     def characters(self) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""Runs beam search in LiteRT, for a `tflite` export or for a model converted to int8."""
+"""Runs a `tflite` export, which holds a whole beam search over token ids, in LiteRT."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,6 @@ from t2t_keras.config import DecodingConfig
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.capabilities import Capabilities
 from t2t_keras.translation.inference.batching import BATCH_SIZE, BatchedSearch
-from t2t_keras.translation.markup.alignment import Aligner
 from t2t_keras.translation.options import SearchOptions
 from t2t_keras.translation.pipeline.stages import Pipeline
 
@@ -34,35 +33,24 @@ def litert_pipeline(
     all_cores = per_core = Interpreters(model, threads // workers, size=workers)
     if workers > 1 and len(model) > _SHARED_BYTES:
         all_cores = Interpreters(model, workers, size=1)
-    is_fixed = "search" not in all_cores.signatures()
+    all_cores.signatures()
 
     def search(source_ids: Any, options: SearchOptions, pool: Interpreters = per_core) -> Any:
-        if is_fixed:
-            found = pool.call("translate", source_ids=source_ids)
-            # Exports before format 4 do not look for omissions.
-            uncovered = found.get("uncovered", np.zeros((len(source_ids), 3), np.int32))
-            return found["target_ids"][:, None], found["score"][:, None], uncovered
-        inputs = {
-            name: np.float32(value) if isinstance(value, float) else np.int32(value)
-            for name, value in options._asdict().items()
-        }
-        found = pool.call("search", source_ids=source_ids, **inputs)
-        return found["ids"], found["scores"], found["uncovered"]
+        found = pool.call("translate", source_ids=source_ids)
+        # Exports before format 4 do not look for omissions.
+        uncovered = found.get("uncovered", np.zeros((len(source_ids), 3), np.int32))
+        return found["target_ids"][:, None], found["score"][:, None], uncovered
 
     def single_batch_search(source_ids: Any, options: SearchOptions) -> Any:
         return search(source_ids, options, per_core if all_cores.are_busy else all_cores)
-
-    def attend(source_ids: Any, target_ids: Any) -> Any:
-        return all_cores.call("attend", source_ids=source_ids, target_ids=target_ids)["weights"]
 
     batch_tokens = int(_BATCH_TOKENS * max(1, (_MODEL_BYTES / len(model)) ** 0.5))
     searcher = BatchedSearch(
         search, tokenizer.pad_id, batch_size, workers, single_batch_search, batch_tokens
     )
-    max_length = manifest["max_source_length"]
-    capabilities = Capabilities("int8", languages=lambda: tokenizer.languages)
-    if is_fixed:
-        capabilities = capabilities._replace(name="a TFLite export", fixed_search=decoding)
-        return Pipeline(tokenizer, searcher, decoding, max_length, None, capabilities)
-    aligner = Aligner(tokenizer, attend, searcher, max_length)
-    return Pipeline(tokenizer, searcher, decoding, max_length, aligner, capabilities)
+    capabilities = Capabilities(
+        "a TFLite export", fixed_search=decoding, languages=lambda: tokenizer.languages
+    )
+    return Pipeline(
+        tokenizer, searcher, decoding, manifest["max_source_length"], None, capabilities
+    )

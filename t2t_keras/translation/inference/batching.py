@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,16 @@ class Hypothesis(NamedTuple):
     ids: list[int]  # With the end token unless the limit came first; then padding.
     score: float
     uncovered: Sequence[int] = (0, 0, 0)  # The best one's omission: see `find_omissions`.
+
+
+class Searcher(Protocol):
+    """Searches any number of sources, on up to `workers` threads."""
+
+    @property
+    def workers(self) -> int: ...
+
+    def __call__(self, sources: list[list[int]], options: SearchOptions) -> list[list[Hypothesis]]:
+        """Returns each source's hypotheses, best first."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Detects omissions from attention coverage: source words that no decoding step attended to."""
+"""Detects omissions in TensorFlow ops: source words that no decoding step attended to."""
 
 import functools
 from typing import Any
@@ -8,14 +8,13 @@ import tensorflow as tf
 
 from t2t_keras.search.beam import Hypotheses
 from t2t_keras.text.tokenizer import Tokenizer
-
-# These were chosen on t5-small's translations of newstest2012.
-_COVERED = 0.72  # A token is fully covered by this share of one expected target token's attention.
-_MAX_TOKEN_BYTES = 6  # A longer token weighs no more.
-_MIN_OMITTED_BYTES = 9  # With this, 2% of those lines keep a flag.
-# A hallucination covers nothing. In t5-small it gives the text under 5% of its attention, and a
-# translation over 25%.
-_MIN_SHARE_ON_TEXT = 0.1
+from t2t_keras.translation.inference.omissions import (
+    COVERED,
+    MIN_OMITTED_BYTES,
+    MIN_SHARE_ON_TEXT,
+    TOKEN_COST,
+    token_weights,
+)
 
 
 def find_omissions(
@@ -35,17 +34,17 @@ def find_omissions(
     coverage = tf.where(is_text, found.coverage[:, 0], 0.0)
 
     on_text, on_all = (tf.reduce_sum(x, 1, keepdims=True) for x in (coverage, found.coverage[:, 0]))
-    is_grounded = tf.cast(on_text >= _MIN_SHARE_ON_TEXT * on_all, tf.float32)
+    is_grounded = tf.cast(on_text >= MIN_SHARE_ON_TEXT * on_all, tf.float32)
     # Scaling the total to the output's length makes models with sharp and soft attention alike.
     total = tf.cast(found.lengths[:, :1], tf.float32) / length_ratio
     coverage *= is_grounded * total / (on_text + 1e-9)
-    start, stop, size = _heaviest_run(sizes * tf.maximum(-1.0, 1 - coverage / _COVERED))
+    start, stop, size = _heaviest_run(sizes * tf.maximum(-1.0, 1 - coverage / COVERED))
 
     is_boundary = tf.cast(continues_word, tf.int32) < 1
     start = tf.reduce_max(tf.where(is_boundary & (places <= start), places, 0), axis=1)
     stop = tf.reduce_min(tf.where(is_boundary & (places >= stop), places, tf.size(places)), axis=1)
     size = tf.cast(size, tf.int32)
-    return tf.stack([start, stop, size], 1) * tf.cast(size >= _MIN_OMITTED_BYTES, tf.int32)[:, None]
+    return tf.stack([start, stop, size], 1) * tf.cast(size >= MIN_OMITTED_BYTES, tf.int32)[:, None]
 
 
 def _prefix_length(tokenizer: Tokenizer, source_ids: Any) -> Any:
@@ -60,7 +59,7 @@ def _prefix_length(tokenizer: Tokenizer, source_ids: Any) -> Any:
 def _heaviest_run(gains: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """Returns the start [B, 1], stop [B, 1] and sum [B] of each row's maximum subarray."""
     batch, length = tf.unstack(tf.shape(gains))
-    gains -= 0.01  # So that a run does not begin or end with tokens that add nothing.
+    gains -= TOKEN_COST
     through, places = tf.cumsum(gains, axis=1), tf.range(length)
     sums = tf.expand_dims(through, 1) - tf.expand_dims(through - gains, 2)  # [B, first, last]
     sums *= tf.cast(tf.expand_dims(places, 1) <= tf.expand_dims(places, 0), tf.float32)
@@ -71,9 +70,6 @@ def _heaviest_run(gains: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
 @functools.lru_cache(4)
 def _token_tables(tokenizer: Tokenizer) -> tuple[Any, Any]:
     """Returns each token's weight in bytes [V], and whether the token continues a word [V]."""
-    subwords, sizes = tokenizer.source, np.zeros(tokenizer.vocab_size, np.uint8)
-    for piece, token in subwords.ordinary_ids.items():
-        letters = filter(str.isalnum, piece.removeprefix(subwords.word_mark))
-        sizes[token] = min(_MAX_TOKEN_BYTES, len("".join(letters).encode()))
-    starts_word = np.isin(np.arange(len(sizes)), list(subwords.word_starts))
-    return sizes, ((sizes > 0) & ~starts_word).astype(np.uint8)
+    weights = token_weights(tokenizer.source)
+    sizes, continues_word = np.array([weights[n] for n in range(tokenizer.vocab_size)], np.uint8).T
+    return sizes, continues_word

@@ -19,6 +19,7 @@ from t2t_keras.search.forced_token import ForcedFirstToken
 from t2t_keras.search.ngram_blocking import NgramBlocking
 from t2t_keras.search.state import State, TokenSuppression
 from t2t_keras.text.casing import capital_rewrites
+from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.inference.coverage import find_omissions
 from t2t_keras.translation.options import SearchOptions
 
@@ -84,6 +85,18 @@ def decode(
     return Decoded(best.ids, best.lengths, scores, uncovered)
 
 
+def unknown_ids(tokenizer: Tokenizer) -> list[int]:
+    """Returns the banned tokens that a search with `may_write_unknown` may write."""
+    return [tokenizer.target.unknown_id] if capital_rewrites(tokenizer.target) else []
+
+
+def position_limit(trained: Trained) -> int | None:
+    """Returns the longest output that learned positions allow, or None for other positions."""
+    is_bounded = any(each.config.model.positions == "learned" for each in ensemble_members(trained))
+    positions = trained.config.model.max_length - trained.tokenizer.forces_first_token
+    return positions if is_bounded else None
+
+
 def _suppressed(trained: Trained, decoder: State, options: SearchOptions) -> State:
     """Wraps `decoder` so that it writes no banned token, early end or blocked n-gram."""
     config, tokenizer, _ = trained
@@ -92,7 +105,7 @@ def _suppressed(trained: Trained, decoder: State, options: SearchOptions) -> Sta
         tokenizer.vocab_size,
         tokenizer.banned_ids,
         tokenizer.end_id,
-        [tokenizer.target.unknown_id] if capital_rewrites(tokenizer.target) else [],
+        unknown_ids(tokenizer),
         options.may_write_unknown,
         config.decoding.min_length + tokenizer.forces_first_token,
     )
@@ -133,9 +146,7 @@ def _limits(trained: Trained, source_mask: tf.Tensor) -> tf.Tensor:
     """Returns the maximum output length [B] for each source, in tokens."""
     config, lengths = trained.config, tf.reduce_sum(tf.cast(source_mask, tf.float32), axis=1)
     limits = tf.cast(lengths * config.decoding.most_growth, tf.int32) + config.decoding.extra_length
-    is_bounded = any(each.config.model.positions == "learned" for each in ensemble_members(trained))
-    positions = config.model.max_length - trained.tokenizer.forces_first_token
-    return tf.minimum(limits, positions) if is_bounded else limits
+    return tf.minimum(limits, most) if (most := position_limit(trained)) else limits
 
 
 def cross_attention(trained: Trained, source_ids: tf.Tensor, target_ids: tf.Tensor) -> tf.Tensor:

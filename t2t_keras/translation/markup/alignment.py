@@ -12,7 +12,7 @@ import numpy as np
 from t2t_keras.text.directions import Direction
 from t2t_keras.text.subwords.model import SubwordModel
 from t2t_keras.text.tokenizer import Tokenizer
-from t2t_keras.translation.inference.batching import BatchedSearch
+from t2t_keras.translation.inference.batching import Searcher
 from t2t_keras.translation.options import SearchOptions
 
 # (source ids [S], target ids [T]) -> every head's cross-attention [layers · H, T, S]
@@ -33,7 +33,7 @@ class Aligner:
 
     tokenizer: Tokenizer
     attend: Attend
-    searcher: BatchedSearch
+    searcher: Searcher
     max_length: int
 
     def __call__(self, source: str, units: Sequence[str], direction: Direction) -> Any:

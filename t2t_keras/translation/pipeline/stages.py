@@ -15,7 +15,7 @@ from t2t_keras.text.masking.sentence import MaskedSentence
 from t2t_keras.text.patterns import contains
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.capabilities import Capabilities
-from t2t_keras.translation.inference.batching import BatchedSearch
+from t2t_keras.translation.inference.batching import Searcher
 from t2t_keras.translation.markup import tag_placement
 from t2t_keras.translation.markup.alignment import Aligner
 from t2t_keras.translation.options import Request, SearchOptions
@@ -44,7 +44,7 @@ class Pipeline:
     """Implements `Engine` by applying the text rules in Python, around a search over ids."""
 
     tokenizer: Tokenizer
-    searcher: BatchedSearch
+    searcher: Searcher
     decoding: DecodingConfig
     max_source_length: int
     aligner: Aligner | None = None  # Without one, inline tags are masked as placeholders are.
@@ -176,7 +176,8 @@ class Pipeline:
         return TranslationResult(hypotheses, reasons, omission, quotes)
 
     def _sentence_translator(self, direction: Direction, request: Request) -> SentenceTranslator:
-        search = functools.partial(self.searcher, sampling=request.sampling)
+        sampling = {"sampling": request.sampling} if request.sampling else {}
+        search = functools.partial(self.searcher, **sampling)
         return SentenceTranslator(self.tokenizer, search, self.max_source_length, direction)
 
     @functools.cached_property

@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 import pytest
 import tensorflow as tf
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from t2t_keras.search.beam import Hypotheses
-from t2t_keras.translation.inference import coverage
+from t2t_keras.translation.inference import coverage, omissions
 from tests.support import SOURCES
 
 SENTENCE = "the king sees the mouse and the goat hears the cow"
@@ -61,3 +61,16 @@ def test_a_real_model_is_flagged_only_when_it_stops_early(translator):
     [short] = translator.review([text], max_length=2)
     message = short.messages[short.reasons.index("omission")]
     assert message.split("“")[1].split("”")[0] in text
+
+
+@settings(max_examples=60)
+@given(seed=st.integers(0, 10**6), size=st.integers(1, 30), length=st.integers(1, 40))
+def test_python_and_the_graph_find_the_same_omission(trained, seed, size, length):
+    tokenizer, random = trained.tokenizer, np.random.default_rng(seed)
+    ids = [*random.integers(260, tokenizer.vocab_size, size).tolist(), tokenizer.end_id]
+    attention = np.float32(random.random(size + 1) * (random.random(size + 1) < 0.6))
+    attention[-1] *= 10 ** random.integers(3)
+    found = Hypotheses(None, tf.constant([[length]]), None, attention[None, None])
+    mask = np.ones((1, len(ids)), bool)
+    [expected] = coverage.find_omissions(tokenizer, np.int32([ids]), mask, found, 1.25).numpy()
+    assert omissions.find_omission(tokenizer, ids, attention.tolist(), length, 1.25) == (*expected,)

@@ -1,0 +1,1 @@
+"""Decodes with continuous batching, by driving the fixed-shape programs of an int8 conversion."""
