@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from t2t_keras.config.parts import registered_code, registering_modules
@@ -56,6 +56,7 @@ def cached_conversion(model_dirs: Sequence[str], exact: bool, retry: bool = True
             if kept and key == _digest(model_dirs, exact):  # Training may have saved since.
                 with contextlib.suppress(OSError):
                     (entry / _FAILURE).unlink(missing_ok=True)
+                    _flush(folder)
                     (folder / _CHECKSUM).write_bytes(_checksum(folder))
                     _remove_oldest(entry.parent)
         yield folder / TFLITE_MODEL
@@ -125,16 +126,33 @@ def _convert(model_dirs: Sequence[str], folder: Path, exact: bool) -> None:
         raise ConversionError(f"cannot convert {name} ({cause:.200}); use --precision=float32")
 
 
+def _flush(folder: Path) -> None:
+    """Puts the files on the disk, so that no checksum outlives them if the power fails."""
+    for file in folder.iterdir():
+        with file.open("rb") as stream:
+            os.fsync(stream.fileno())
+
+
 def _is_whole(folder: Path) -> bool:
     try:
-        return (folder / _CHECKSUM).read_bytes() == _checksum(folder)
+        stamps, _, crcs = (folder / _CHECKSUM).read_bytes().partition(b"\n")
+        # Files that have not been touched need not be read, which saves a third of the start-up.
+        return stamps == _listed(_stamp, folder) or crcs == _listed(_crc, folder)
     except OSError:
         return False
 
 
 def _checksum(folder: Path) -> bytes:
+    return _listed(_stamp, folder) + b"\n" + _listed(_crc, folder)
+
+
+def _listed(describe: Callable[[Path], object], folder: Path) -> bytes:
     files = sorted(set(folder.iterdir()) - {folder / _CHECKSUM})
-    return repr(list(map(_crc, files))).encode()
+    return repr(list(map(describe, files))).encode()
+
+
+def _stamp(file: Path) -> tuple[int, int]:
+    return (own := file.stat()).st_size, own.st_ctime_ns
 
 
 def _crc(file: Path) -> int:

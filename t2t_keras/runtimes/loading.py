@@ -22,6 +22,7 @@ from t2t_keras.text.inputs import Paths, listed_paths
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.api import Translator
 from t2t_keras.translation.capabilities import Engine
+from t2t_keras.translation.engines.int8 import int8_pipeline
 from t2t_keras.translation.engines.litert import litert_pipeline
 from t2t_keras.translation.engines.saved_model import SavedModelEngine
 from t2t_keras.translation.engines.tflite_text import TfliteTextEngine
@@ -76,7 +77,8 @@ def load(
     if location.kind == "tflite_text":
         return Translator(_text_engine(Path(location.name), threads))
 
-    in_litert = functools.partial(litert_pipeline, batch_size=batch_size, threads=threads)
+    kind = _on_content(litert_pipeline) if location.kind == "tflite" else int8_pipeline
+    in_litert = functools.partial(kind, batch_size=batch_size, threads=threads)
     if location.kind == "tflite" or precision == "int8":
         return Translator(_in_litert(location, in_litert, exact)[0])
     open_keras = functools.partial(_keras_engine, location, precision, batch_size, threads, exact)
@@ -109,7 +111,7 @@ def load_generator(
     if location.kind in ("url", "saved_model"):
         return Generator(generation.SavedModelEngine(_predict(location, timeout, threads)))
     if location.kind == "tflite" or precision == "int8":
-        engine = functools.partial(generation.litert_pipeline, threads=threads)
+        engine = functools.partial(_on_content(generation.litert_pipeline), threads=threads)
         return Generator(_in_litert(location, engine)[0])
     trained = _trained(location, precision, threads)
     from t2t_keras.generation.decoding import Functions
@@ -168,9 +170,14 @@ def _keras_engine(
     return keras_pipeline(trained, batch_size, threads=threads)
 
 
+def _on_content(engine: Callable[..., _Engine]) -> Callable[..., _Engine]:
+    """Adapts a function that builds an engine from a TFLite file's bytes to take the file's path."""
+    return lambda file, *others, **options: engine(file.read_bytes(), *others, **options)
+
+
 def _in_litert(
     location: Location,
-    engine: Callable[[bytes, Any, Tokenizer], _Engine],
+    engine: Callable[[Path, Any, Tokenizer], _Engine],
     exact: bool = False,
     retry: bool = True,
 ) -> tuple[_Engine, Any]:
@@ -186,10 +193,10 @@ def _in_litert(
                 ) from None
 
         manifest = read_manifest(file.with_name(MANIFEST))
-        content, tokenizer = read(file.name), Tokenizer.from_files(read, origin=str(file.parent))
+        tokenizer = Tokenizer.from_files(read, origin=str(file.parent))
         try:
-            return engine(content, manifest, tokenizer), manifest
-        except (ValueError, RuntimeError, KeyError):
+            return engine(file, manifest, tokenizer), manifest
+        except (OSError, ValueError, RuntimeError, KeyError):
             raise UserError(f"{file} or its {MANIFEST} is damaged; copy the export again") from None
 
     if location.kind == "tflite":
