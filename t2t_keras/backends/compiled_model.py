@@ -61,7 +61,7 @@ class Model:
         with native_logs_hidden():
             self.handle = _created("CreateModelFromFile", _environment(), os.fsencode(path))
         _destroy_with(self, Model=[self.handle])
-        self.signatures = {name: (n, *io) for n, (name, *io) in enumerate(_signatures(self.handle))}
+        self.signatures = {x[0]: (n, x[1:]) for n, x in enumerate(_signatures(self.handle))}
         self.packed = None if packed is None else os.open(packed, os.O_RDONLY)
         if self.packed is not None:
             weakref.finalize(self, os.close, self.packed)
@@ -91,7 +91,7 @@ class CompiledModel:
         The arrays must come from `aligned_zeros`. LiteRT plans again whenever their shapes differ
         from those of the signature's last run.
         """
-        number, *sides = self._model.signatures[signature]
+        number, sides = self._model.signatures[signature]
         inputs, outputs = ([_tensor_buffer(arrays[name]) for name in names] for names in sides)
         arguments = [self._handle, _Size(number)]
         for buffers in (inputs, outputs):

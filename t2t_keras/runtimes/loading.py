@@ -171,7 +171,7 @@ def _keras_engine(
 
 
 def _on_content(engine: Callable[..., _Engine]) -> Callable[..., _Engine]:
-    """Adapts a function that builds an engine from a TFLite file's bytes to take the file's path."""
+    """Adapts a function that builds an engine from a TFLite file's bytes to take its path."""
     return lambda file, *others, **options: engine(file.read_bytes(), *others, **options)
 
 

@@ -72,7 +72,8 @@ class SentenceSearch:
             ranked += [(-total - x, parent, token) for x, token in offers if token not in blocked]
         ranked.sort()
 
-        live, self.winner = [], None
+        live: list[tuple[float, int, int]] = []
+        self.winner = None
         for rank, (cost, parent, token) in enumerate(ranked):
             if cost == math.inf or len(live) == rules.beam_size:
                 break

@@ -96,7 +96,7 @@ class Programs:
     def methods(self) -> Methods:
         flat, by_row = ([None] * rank for rank in (1, 2))
         source = {"source_ids": (by_row, tf.int32), "source_mask": (by_row, tf.float32)}
-        step = {
+        step: dict[str, Any] = {
             "tokens": (flat, tf.int32),
             "positions": (flat, tf.int32),
             "depths": ([None] * 3, tf.int32),

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from t2t_keras.backends.signatures import Methods
@@ -36,12 +35,12 @@ def methods(trained: Trained) -> Methods:
 def reference_samples(content: bytes, manifest: dict[str, Any], trained: Trained) -> list[Any]:
     """Returns the export's translations of a few texts, for an app to test itself against."""
     tokenizer = trained.tokenizer
-    search = litert_pipeline(content, manifest, tokenizer).searcher.search
+    search = litert_pipeline(content, manifest, tokenizer).searcher
     options = SearchOptions.of(Request(), trained.config.decoding)
     samples = []
     for text in tokenizer.languages.tagged_in_turn(SAMPLES):
         [source_ids] = tokenizer.encode_sources([text])
-        target_ids = search(np.array([source_ids], np.int32), options)[0][0, 0].tolist()
+        target_ids = search([source_ids], options)[0][0].ids
         translation = tokenizer.target.decode(target_ids)
         samples.append(
             {

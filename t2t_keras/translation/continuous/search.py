@@ -68,7 +68,8 @@ class ContinuousSearch:
     def __call__(self, sources: list[list[int]], options: SearchOptions) -> list[list[Hypothesis]]:
         """Returns each source's hypotheses, best first."""
         # The longest go first, so that a batch has little padding and workers finish together.
-        waiting, found = sorted(range(len(sources)), key=lambda row: len(sources[row])), {}
+        waiting = sorted(range(len(sources)), key=lambda row: len(sources[row]))
+        found: dict[int, list[Hypothesis]] = {}
         workers = max(1, min(self.workers, len(sources) // _MIN_SHARED_BATCH))
         lock = threading.Lock()
 

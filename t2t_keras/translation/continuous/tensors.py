@@ -47,11 +47,12 @@ class StepTensors:
         self._model, self._layout = model, layout
         self._arenas, self._encoder_arena = (_Arena(), _Arena()), _Arena()
         self.shape = Shape(0, 0, 0, 0)
+        self.source_mask = self.depths = self.coverage = aligned_zeros((0,))
         self._caches: dict[tuple[str, int], Any] = {}  # By kind and member: [layers, R, H, ·, d].
 
     def resize(self, shape: Shape, kept: Sequence[int]) -> None:
         """Changes to `shape`. The rows `kept` become the first ones, and the others are empty."""
-        old = self._caches, *((self.source_mask, self.depths, self.coverage) if kept else ())
+        old_caches, old_by_row = self._caches, (self.source_mask, self.depths, self.coverage)
         self._arenas, self.shape = self._arenas[::-1], shape
         rows, beam_size, source, slots = shape
         sizes = self._cache_shapes(rows, source, slots)
@@ -68,14 +69,14 @@ class StepTensors:
         if not kept:
             return
         for new, before in zip(
-            (self.source_mask, self.depths, self.coverage), old[1:], strict=True
+            (self.source_mask, self.depths, self.coverage), old_by_row, strict=True
         ):
             length = min(new.shape[-1], before.shape[-1])
             new[: len(kept), ..., :length] = before[kept, ..., :length]
         for name, new in self._caches.items():
-            length = min(new.shape[3], old[0][name].shape[3])
+            length = min(new.shape[3], old_caches[name].shape[3])
             for row, before in enumerate(kept):  # Indexing by a list would make a second copy.
-                new[:, row, :, :length] = old[0][name][:, before, :, :length]
+                new[:, row, :, :length] = old_caches[name][:, before, :, :length]
 
     def encode(self, sources: Sequence[Sequence[int]], rows: Sequence[int]) -> None:
         """Runs the encoder, and starts each of `rows` with the memory of its source."""

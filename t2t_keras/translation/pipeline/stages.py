@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from t2t_keras.config import DecodingConfig
 from t2t_keras.text import icu, review, sentences
@@ -176,7 +176,7 @@ class Pipeline:
         return TranslationResult(hypotheses, reasons, omission, quotes)
 
     def _sentence_translator(self, direction: Direction, request: Request) -> SentenceTranslator:
-        sampling = {"sampling": request.sampling} if request.sampling else {}
+        sampling: dict[str, Any] = {"sampling": request.sampling} if request.sampling else {}
         search = functools.partial(self.searcher, **sampling)
         return SentenceTranslator(self.tokenizer, search, self.max_source_length, direction)
 
