@@ -154,7 +154,7 @@ def _created(name: str, *arguments: Any, kind: Any = _Handle) -> Any:
 
 
 def _destroy_with(owner: object, *needed: object, **handles: list[Any]) -> None:
-    """Frees the handles of each kind when `owner` is collected, and keeps `needed` alive until then."""
+    """Frees the handles when `owner` is collected, and keeps `needed` alive until then."""
 
     def destroy(_: object) -> None:
         for kind, own in handles.items():
