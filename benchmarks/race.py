@@ -59,9 +59,17 @@ def matrix_ceiling(precision: str = "float32") -> float:
 
 
 def race(
-    title: str, ours: Contender | None, peers: Mapping[str, Contender], rounds: int
+    title: str,
+    ours: Contender | None,
+    peers: Mapping[str, Contender],
+    rounds: int,
+    peaks: dict[str, float] | None = None,
 ) -> dict[str, float]:
-    """Prints each one's median rate and range, and our ratio to the best peer. Gives medians."""
+    """Prints each one's median rate and range, and our ratio to the best peer. Gives medians.
+
+    Each one's peak memory, in MB, is added to `peaks`.
+    """
+    peaks = {} if peaks is None else peaks
     rates: dict[str, list[float]] = {}
     with ExitStack() as stack:
         pools, ready = {}, {}
@@ -74,7 +82,7 @@ def race(
         for _ in range(rounds):
             for name, pool in pools.items():
                 rates.setdefault(name, []).append(pool.submit(_timed).result())
-        peaks = {name: pool.submit(memory_mb, "VmHWM").result() for name, pool in pools.items()}
+        peaks |= {name: pool.submit(memory_mb, "VmHWM").result() for name, pool in pools.items()}
     medians = {name: statistics.median(values) for name, values in rates.items()}
     if ours:
         print(f"{title}\n{processor()}; median and range of {rounds} interleaved rounds")

@@ -1,10 +1,11 @@
-"""Measures t2t-serve: python -m benchmarks.server MODEL TEXT [REQUESTS | fairness | equal]
+"""Measures t2t-serve: python -m benchmarks.server MODEL TEXT [REQUESTS | fairness | equal | memory]
 
-By default, 32 clients send single lines of TEXT, over and over, and t2t-translate translates the
+By default, 16 clients send single lines of TEXT, over and over, and t2t-translate translates the
 same lines. They take three turns each. The clients run on the same cores as the server.
 
 `fairness` times a short request beside large ones made from TEXT, and after their clients leave.
 `equal` compares the replies to smaller requests of the same kinds with the Python API's results.
+`memory` prints what the server holds after every 10,000 of 100,000 requests.
 """
 
 import contextlib
@@ -24,13 +25,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import sacrebleu
-
 import t2t_keras
 from benchmarks.race import processor
+from benchmarks.versus import Row
 from t2t_keras.data.readers.lines import read_lines
 
-CLIENTS, TURNS = 32, 3
+CLIENTS, TURNS = 16, 3
 SHORT, SECONDS_BESIDE = "A dog runs.", 15
 
 
@@ -73,36 +73,40 @@ def by_clients(address: str, texts: list[str]) -> tuple[list[str], float]:
         return list(pool.map(translate, texts)), time.perf_counter() - started
 
 
-def is_anothers(reply: str, own: str, all_expected: set[str]) -> bool:
-    """In int8 a batch's padding can tip a close choice, so a reply may differ and be right."""
-
-    def likeness(text: str) -> float:
-        return sacrebleu.sentence_chrf(reply, [text]).score
-
-    return likeness(own) < 50 and max(map(likeness, all_expected)) > likeness(own)
+def held_mb(server: subprocess.Popen) -> float:
+    return int(Path(f"/proc/{server.pid}/statm").read_text().split()[1]) / 256
 
 
-def throughput(model: str, path: str, count: int) -> None:
+def memory(model: str, path: str) -> None:
+    texts = itertools.cycle(read_lines(path))
+    with serving(model) as (address, server):
+        for count in range(10_000, 100_001, 10_000):
+            by_clients(address, list(itertools.islice(texts, 10_000)))
+            print(
+                f"after {count:,} requests the server holds {held_mb(server):,.1f} MB", flush=True
+            )
+
+
+def throughput(model: str, path: str, count: int) -> Row:
     texts = list(itertools.islice(itertools.cycle(read_lines(path)), count))
     with serving(model) as (address, server):
-        ratios, same, wrong = [], 0, 0
+        rates, same = [], 0
         for part in (texts[turn::TURNS] for turn in range(TURNS)):
             (expected, base), (replies, seconds) = (
                 by_command(model, part),
                 by_clients(address, part),
             )
-            differing = [x for x in zip(replies, expected, strict=True) if x[0] != x[1]]
-            same += len(part) - len(differing)
-            wrong += sum(is_anothers(*each, set(expected)) for each in differing)
-            ratios.append(base / seconds)
-            pages = int(Path(f"/proc/{server.pid}/statm").read_text().split()[1])
+            same += sum(x == y for x, y in zip(replies, expected, strict=True))
+            rates.append((base / seconds, len(part) / seconds, len(part) / base))
             print(
                 f"served {len(part) / seconds:.1f} a second, the command {len(part) / base:.1f}; "
-                f"the server holds {pages / 256:,.0f} MB",
+                f"the server holds {held_mb(server):,.0f} MB",
                 flush=True,
             )
-    print(f"ratio {statistics.median(ratios):.2f}; of {count:,} replies, none is lost,")
-    print(f"{same:,} equal the command's, and {wrong} are more like another line's than their own")
+        peak = held_mb(server)
+    ratio, served, by_itself = sorted(rates)[TURNS // 2]
+    print(f"ratio {ratio:.2f}; {same:,} of {count:,} replies equal the command's")
+    return Row(ratio, f"{served:.1f}/s, {by_itself:.1f}/s", peak_mb=[peak])
 
 
 def large_texts(path: str, size: int) -> dict[str, tuple[str, str]]:
@@ -213,4 +217,4 @@ if __name__ == "__main__":
     if work.isdigit():
         throughput(sys.argv[1], sys.argv[2], int(work))
     else:
-        {"fairness": fairness, "equal": equal}[work](sys.argv[1], sys.argv[2])
+        {"fairness": fairness, "equal": equal, "memory": memory}[work](sys.argv[1], sys.argv[2])

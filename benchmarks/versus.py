@@ -7,9 +7,9 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,15 @@ from t2t_keras.data.readers.lines import read_lines
 
 ROUNDS = 3
 Translate = Callable[[list[str]], list[str]]
+
+
+class Row(NamedTuple):
+    """Holds our ratio to the peer, and other figures as (ours, the peer's)."""
+
+    ratio: float
+    speeds: str
+    bleu: Sequence[float] = ()
+    peak_mb: Sequence[float] = ()
 
 
 def ours(model: Path, exact: bool = False, **search: Any) -> Translate:
@@ -61,8 +70,8 @@ class Versus:
         own: Callable[[], Translate],
         peer: functools.partial[Translate],
         every: int = 1,
-    ) -> float:
-        """Races them on one line in `every`, prints the figures, and returns our ratio."""
+    ) -> Row:
+        """Races them on one line in `every`, and prints and returns the figures."""
         texts, references = (lines(self.test, x)[:: every * self.thinning] for x in ("en", "de"))
         other, alone = (
             "CTranslate2 {}, {} x {} threads, batch {}".format(*peer.args[1:]),
@@ -74,21 +83,29 @@ class Versus:
             for load, log in zip((own, peer), logs.values(), strict=True)
         )
         heading = f"{title}, {len(texts):,} sentences: sentences a second"
-        rates, medians = race(heading, first, {other: second}, ROUNDS), []
+        medians, bleus, peaks = [], [], {}
+        rates = race(heading, first, {other: second}, ROUNDS, peaks)
         for name, log in logs.items():
             calls = list(map(json.loads, log.read_text().splitlines()))
             found = {k: v for batch, made, _ in calls for k, v in zip(batch, made, strict=True)}
             pairs, seconds = list(zip(texts, references, strict=True)), [x[2] for x in calls]
             bleu = t2t_keras.evaluate([found[text] for text in texts], pairs).bleu
+            bleus.append(bleu)
             medians.append(statistics.median(seconds))
             waits = ", median {:.1f} ms, 99th {:.1f}".format(
                 *np.percentile(seconds, [50, 99]) * 1e3
             )
             print(f"  {name}: BLEU {bleu:.2f}{waits * alone}")
         print(flush=True)
-        return medians[1] / medians[0] if alone else rates["t2t-keras"] / rates[other]
+        ratio = medians[1] / medians[0] if alone else rates["t2t-keras"] / rates[other]
+        speeds = (
+            (f"{x * 1e3:.1f} ms" for x in medians)
+            if alone
+            else (f"{x:,.1f}/s" for x in rates.values())
+        )
+        return Row(ratio, ", ".join(speeds), bleus, list(peaks.values()))
 
-    def first_translation(self) -> float:
+    def first_translation(self) -> Row:
         command = Path(sys.executable).with_name("t2t-translate")
         commands = (
             [command, f"--model={self.folder / 'ours'}"],
@@ -99,7 +116,7 @@ class Versus:
         print(
             f"From the command to the first translation: {own:.2f} s, and CTranslate2 {peers:.2f} s"
         )
-        return peers / own
+        return Row(peers / own, f"{own:.2f} s, {peers:.2f} s")
 
 
 def _seconds(command: list[Any]) -> float:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from t2t_keras.search.sentence_search import Finished, GreedySearch, SearchRules, SentenceSearch
-from t2t_keras.translation.continuous.layout import SPARE_CANDIDATES
 from t2t_keras.translation.continuous.tensors import LENGTH_STEP, Shape, StepTensors, padded
 
 # A resize copies the KV cache and makes LiteRT plan again, so it waits until the batch could shrink
@@ -201,7 +200,9 @@ class BeamBatch(Batch):
         tensors.write(rows, slots)
         depths[places, slots + 1] = own
         tensors.coverage += tensors.attention
-        wanted = None if self._rules.no_repeat_ngram_size else width + SPARE_CANDIDATES
+        wanted = (
+            None if self._rules.no_repeat_ngram_size else width + 1 + len(self._rules.suppressed)
+        )
         return tuple(each[:live, :wanted].tolist() for each in offers)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
-# Besides a token for each beam, a step offers the end token and two that the driver may suppress.
-SPARE_CANDIDATES = 3
+# Besides a token for each beam, a step offers room for the end token and for the unknown token.
+SPARE_CANDIDATES = 2
 
 
 class DecoderShape(NamedTuple):
