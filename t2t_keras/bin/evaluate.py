@@ -51,7 +51,7 @@ def _evaluate_text(corpus: t2t_keras.Corpus) -> None:
     if FLAGS.hypotheses or FLAGS.baseline:
         raise t2t_keras.UserError("--hypotheses and --baseline go with pairs, not with --text")
     text = "".join(read_text(corpus))
-    scores = model_flags.load_generator(FLAGS).score(text)
+    scores = model_flags.load_generator(FLAGS, needs_float32=True).score(text)
     if FLAGS.json:
         print(json.dumps(dataclasses.asdict(scores)))
     else:

@@ -24,7 +24,8 @@ model_flags.define_sampling(
 def _generate() -> None:
     command.require(FLAGS, "model")
     options = {"max_tokens": FLAGS.max_tokens, **model_flags.sampling(FLAGS)}
-    pieces = model_flags.load_generator(FLAGS).stream(FLAGS.prompt, **options)
+    generator = model_flags.load_generator(FLAGS, needs_float32=FLAGS.seed is not None)
+    pieces = generator.stream(FLAGS.prompt, **options)
     # A person sees the prompt and a last line break too. A pipe gets only the model's text.
     before, after = (FLAGS.prompt, "\n") if sys.stdout.isatty() else ("", "")
     for text in ([before], pieces, [after]):

@@ -112,9 +112,12 @@ def unconverted_precision(model: str) -> str:
     return "float32" if os.path.exists(os.path.join(model, CONFIG)) else "auto"
 
 
-def load_generator(values: flags.FlagValues) -> t2t_keras.Generator:
+def load_generator(values: flags.FlagValues, needs_float32: bool) -> t2t_keras.Generator:
+    """Opens --model. `needs_float32` says that `auto` would not use its int8 conversion."""
+    is_spared = needs_float32 and values.precision == "auto"
+    precision = unconverted_precision(values.model) if is_spared else values.precision
     return t2t_keras.load_generator(
-        values.model, precision=values.precision, timeout=values.timeout, threads=values.threads
+        values.model, precision=precision, timeout=values.timeout, threads=values.threads
     )
 
 

@@ -13,6 +13,7 @@ from ai_edge_litert import schema_py_generated as schema
 _OP = schema.BuiltinOperator
 # The first versions of these ops that take int8 weights with a scale for each row.
 _VERSIONS = {_OP.FULLY_CONNECTED: 12, _OP.EMBEDDING_LOOKUP: 4}
+WIDEST_FLOAT_MATRIX = 12  # A matrix with no more inputs than this stays in float32.
 
 
 def quantize(content: bytes, vocab_size: int) -> bytes:
@@ -27,7 +28,9 @@ def quantize(content: bytes, vocab_size: int) -> bytes:
     scales: dict[int, Any] = {}
 
     def try_quantize(matrix: Any) -> bool:
-        """Quantises `matrix` if it is a constant, and returns whether it is now int8."""
+        """Quantises `matrix` if it is a wide constant, and returns whether it is now int8."""
+        if matrix.shape[-1] <= WIDEST_FLOAT_MATRIX:
+            return False
         if matrix.buffer not in scales and model.buffers[matrix.buffer].data is not None:
             scales[matrix.buffer] = _round_rows(model.buffers[matrix.buffer], matrix.shape)
         return matrix.buffer in scales

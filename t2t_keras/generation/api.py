@@ -1,9 +1,11 @@
 """Defines `Generator`, which `t2t_keras.load_generator` returns for every engine."""
 
 import dataclasses
+import functools
 import math
 import secrets
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from typing import Annotated, Protocol
 
 from pydantic import Field
@@ -57,8 +59,14 @@ class Engine(Protocol):
 class Generator(PicklableByPath):
     """Continues and scores text. Make one with `t2t_keras.load_generator`."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, open_float32: Callable[[], Engine] | None = None) -> None:
+        """Takes a fast `engine`, and perhaps a way to open the one for scores and given seeds."""
+        self._engine, self._opening = engine, threading.Lock()
+        self._open_exact = functools.cache(open_float32 or (lambda: engine))
+
+    def _exact_engine(self) -> Engine:
+        with self._opening:  # Concurrent calls must not each load the model.
+            return self._open_exact()
 
     def generate(self, prompt: str = "", **options: float | None) -> str:
         """Returns the continuation of `prompt`, without the prompt. The options are `stream`'s."""
@@ -92,13 +100,16 @@ class Generator(PicklableByPath):
         given = {name: value for name, value in options.items() if value is not None}
         sampled = {"temperature": 1.0, "seed": secrets.randbelow(MAX_SEED)} if given else {}
         chosen = validated(GenerationOptions, {**sampled, **given, "max_tokens": max_tokens})
-        return self._engine.stream(check_texts([prompt])[0], chosen, tokens_per_call)
+        [prompt] = check_texts([prompt])
+        # A seed promises the same text as a float32 export gives, which int8 would not keep.
+        engine = self._exact_engine() if "seed" in given else self._engine
+        return engine.stream(prompt, chosen, tokens_per_call)
 
     def score(self, text: str) -> TextScores:
         """Returns the perplexity and the bits per byte of `text`, scoring each token once."""
         if not check_texts([text], most_bytes=None)[0]:
             raise UserError("the text is empty, so there is nothing to score")
-        (log_prob, tokens), size = self._engine.score(text), len(text.encode())
+        (log_prob, tokens), size = self._exact_engine().score(text), len(text.encode())
         return TextScores(
             math.exp(-log_prob / tokens), -log_prob / math.log(2) / size, tokens, size
         )

@@ -1,6 +1,7 @@
 """Samples and scores token ids with a language model, for Python and for both export formats."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -11,6 +12,7 @@ from t2t_keras.models.scoring import score_targets
 from t2t_keras.search.loops import growing_loop
 from t2t_keras.search.sampling import sample
 
+OutputLayer: TypeAlias = Callable[[tf.Tensor], tf.Tensor]  # Features [1, T, D] to logits [1, T, V].
 IDS = tf.TensorSpec([None], tf.int32, name="ids")
 SAMPLING = Sampling(
     draws=tf.TensorSpec([None], tf.float32, name="draws"),
@@ -20,7 +22,7 @@ SAMPLING = Sampling(
 )
 
 
-def extend(trained: Trained, ids: tf.Tensor, sampling: Sampling) -> tf.Tensor:
+def extend(trained: Trained, logits: OutputLayer, ids: tf.Tensor, sampling: Sampling) -> tf.Tensor:
     """Returns the tokens that follow `ids` [S], one for each of `sampling.draws`.
 
     The context window holds the start token and the latest tokens. While all tokens fit, each new
@@ -34,29 +36,29 @@ def extend(trained: Trained, ids: tf.Tensor, sampling: Sampling) -> tf.Tensor:
     room, given = config.model.max_length - len(start), tf.size(ids)
     total, fused = given + tf.size(sampling.draws), model.decoder.fused_projections()
 
-    def with_next(ids: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    def with_next(ids: tf.Tensor, features: tf.Tensor) -> tf.Tensor:
         draw, options = tf.gather(sampling.draws, tf.size(ids) - given), sampling[1:]
-        return tf.concat([ids, sample(logits, tokenizer.banned_ids, draw, *options)], 0)
+        return tf.concat([ids, sample(logits(features), tokenizer.banned_ids, draw, *options)], 0)
 
     def step(ids: tf.Tensor, past: Any) -> Any:
         newest = tf.reshape(tf.gather(ids, tf.size(ids) - 1), [1, 1])
-        logits, past = model.decode_step(newest, tf.size(ids) + (len(start) - 1), past, fused)
-        return with_next(ids, logits), past
+        features, past = model.decode_step(newest, tf.size(ids) + (len(start) - 1), past, fused)
+        return with_next(ids, features), past
 
     def prefill_then_step(ids: tf.Tensor) -> Any:
         context = ids[tf.maximum(0, tf.size(ids) - room) :]
-        logits, past = model.prefill(tf.expand_dims(tf.concat([start, context], 0), 0))
+        features, past = model.prefill(tf.expand_dims(tf.concat([start, context], 0), 0))
         return growing_loop(
             lambda ids, _: tf.size(ids) < tf.minimum(total, room + 1),
             step,
-            (with_next(ids, logits), past),
+            (with_next(ids, features), past),
             open_axes=(0, 2),
         )[:1]
 
     return growing_loop(lambda ids: tf.size(ids) < total, prefill_then_step, (ids,))[0][given:]
 
 
-def log_probs(trained: Trained, ids: tf.Tensor) -> tf.Tensor:
+def log_probs(trained: Trained, logits: OutputLayer, ids: tf.Tensor) -> tf.Tensor:
     """Returns the log-probability of each of `ids` [N], scoring each token once.
 
     The sliding windows start half a window apart, and each scores the tokens that the previous one
@@ -66,7 +68,7 @@ def log_probs(trained: Trained, ids: tf.Tensor) -> tf.Tensor:
 
     def one_window(start: tf.Tensor, found: tf.Tensor) -> Any:
         labels = tf.expand_dims(ids[start : start + window], 0)
-        new = score_targets(trained, labels, first=tf.size(found) - start).log_probs[0]
+        new = score_targets(trained, labels, (), tf.size(found) - start, logits).log_probs[0]
         return start + window_stride(window), tf.concat([found, new], 0)
 
     nothing = (tf.constant(0), tf.zeros([0]))
@@ -76,12 +78,16 @@ def log_probs(trained: Trained, ids: tf.Tensor) -> tf.Tensor:
 class Functions:
     """Holds `extend` and `log_probs`, each traced once for all lengths and options."""
 
-    def __init__(self, trained: Trained) -> None:
-        self._trained = trained
+    def __init__(self, trained: Trained, output_layer: OutputLayer | None = None) -> None:
+        self._trained, logits = trained, output_layer or trained.model.embedding.logits
         self.extend = tf.function(
-            lambda ids, sampling: extend(trained, ids, sampling), [IDS, SAMPLING], autograph=False
+            lambda ids, sampling: extend(trained, logits, ids, sampling),
+            [IDS, SAMPLING],
+            autograph=False,
         )
-        self.log_probs = tf.function(lambda ids: log_probs(trained, ids), [IDS], autograph=False)
+        self.log_probs = tf.function(
+            lambda ids: log_probs(trained, logits, ids), [IDS], autograph=False
+        )
 
     def pipeline(self) -> Pipeline:
         """Returns a text pipeline that runs these functions in this process."""

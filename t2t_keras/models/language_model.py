@@ -42,21 +42,21 @@ class LanguageModel(Configured, keras.Model):
         return self.decoder(self.embedding(ids), key=fold_in(key, 1), training=training)
 
     def prefill(self, ids: Tensor) -> tuple[Tensor, Past]:
-        """Reads a prompt [B, T], and returns next-token logits [B, 1, V] and the KV cache."""
+        """Reads a prompt [B, T], and returns its last features [B, 1, D] and the KV cache."""
         x, past = self.decoder.prefill(self.embedding(ids))
-        return self.embedding.logits(x[:, ops.shape(x)[1] - 1 :]), past
+        return x[:, ops.shape(x)[1] - 1 :], past
 
     def decode_step(
         self, token: Tensor, position: Tensor, past: Past, fused: Sequence[Linear]
     ) -> tuple[Tensor, Past]:
-        """Reads one more `token` [B, 1], and returns next-token logits and the new KV cache."""
+        """Reads one more `token` [B, 1], and returns its features [B, 1, D] and the new cache."""
         if radius := self.config.attention_radius:
             first = ops.maximum(0, ops.shape(past[0].keys)[2] - radius)
             past = keras.tree.map_structure(lambda part: part[:, :, first:], past)
         everything = ops.ones((1, 1, ops.shape(past[0].keys)[2] + 1))
         state = DecoderState((), None, past)
         x, state = self.decoder.step(self.embedding(token), position, everything, state, fused)
-        return self.embedding.logits(x), state.past
+        return x, state.past
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "vocab_size": self.embedding.vocab_size}

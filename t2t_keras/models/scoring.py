@@ -1,7 +1,7 @@
 """Computes the log-probabilities of given targets, by teacher forcing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -21,11 +21,13 @@ def score_targets(
     target_ids: tf.Tensor,
     source: Sequence[tf.Tensor] = (),
     first: tf.Tensor | int = 0,
+    output_layer: Callable[[tf.Tensor], tf.Tensor] | None = None,
 ) -> Scored:
     """Scores `target_ids` [B, T] in one pass, from position `first` on.
 
     The targets have no start token and are padded on the right. A translator's `source` is the
     source ids and their mask, each [B, S]. These hold any forced token, which is not scored.
+    If given, `output_layer` replaces a single model's own.
     """
     _, tokenizer, model = trained
     if isinstance(model, Ensemble):
@@ -39,6 +41,6 @@ def score_targets(
         given.append(source[0][:, :1])
     read = tf.concat([*given, target_ids], axis=1)[:, : length + forced]
     features = model.features(*(each[:, forced:] for each in source), read)[:, first + forced :]
-    distributions = tf.nn.log_softmax(model.embedding.logits(features))
+    distributions = tf.nn.log_softmax((output_layer or model.embedding.logits)(features))
     log_probs = tf.gather(distributions, target_ids[:, first:], batch_dims=2)
     return Scored(log_probs, distributions, features)

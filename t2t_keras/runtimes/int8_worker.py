@@ -25,7 +25,7 @@ def _convert(model_dirs: list[str], output: str, exact: bool, plugins: list[str]
     for module in plugins:
         importlib.import_module(module)
     from t2t_keras.export.manifest import build_manifest
-    from t2t_keras.export.signatures.generator_tflite import methods
+    from t2t_keras.export.signatures.generator_tflite import drift, methods
     from t2t_keras.export.signatures.translator_steps import Programs
     from t2t_keras.export.tflite import convert
     from t2t_keras.models.ensemble import load_ensemble
@@ -46,6 +46,8 @@ def _convert(model_dirs: list[str], output: str, exact: bool, plugins: list[str]
         manifest["programs"] = programs.layout._asdict()
         search = int8_pipeline(file, manifest, trained.tokenizer, threads=1).searcher
         manifest["drift"] = _drift(trained, search, list(SAMPLES))
+    else:
+        manifest["drift"] = drift(content, manifest, trained)
     files = {MANIFEST: json.dumps(manifest).encode()}
     for name, data in {**trained.tokenizer.to_files(), **files}.items():
         Path(output, name).write_bytes(data)

@@ -15,6 +15,7 @@ from t2t_keras.console import log
 from t2t_keras.errors import UserError
 from t2t_keras.files.formats import MANIFEST, WEIGHTS, embedded_manifest, read_manifest
 from t2t_keras.generation import engines as generation
+from t2t_keras.generation.api import Engine as GenerationEngine
 from t2t_keras.generation.api import Generator
 from t2t_keras.runtimes.int8_cache import ConversionError, cached_conversion
 from t2t_keras.runtimes.location import Location, locate
@@ -105,18 +106,35 @@ def load_generator(
     timeout: float = 60.0,
     threads: int | None = None,
 ) -> Generator:
-    """Opens a language model. The arguments are those of `load`, but `auto` is always float32."""
+    """Opens a language model. The arguments are those of `load`.
+
+    Where `auto` generates in int8, scoring and sampling with a given seed still run in float32.
+    """
     check_threads(threads)
     location = locate(model, precision, language_model=True)
     if location.kind in ("url", "saved_model"):
         return Generator(generation.SavedModelEngine(_predict(location, timeout, threads)))
+    in_litert = functools.partial(_on_content(generation.litert_pipeline), threads=threads)
     if location.kind == "tflite" or precision == "int8":
-        engine = functools.partial(_on_content(generation.litert_pipeline), threads=threads)
-        return Generator(_in_litert(location, engine)[0])
-    trained = _trained(location, precision, threads)
-    from t2t_keras.generation.decoding import Functions
+        return Generator(_in_litert(location, in_litert)[0])
 
-    return Generator(Functions(trained).pipeline())
+    def open_keras() -> GenerationEngine:
+        trained = _trained(location, precision, threads)
+        from t2t_keras.generation.decoding import Functions
+
+        return Functions(trained).pipeline()
+
+    if precision == "auto" and _suits_int8(location):
+        try:
+            engine, manifest = _in_litert(location, in_litert, retry=False)
+            if manifest["drift"] <= _MOST_DRIFT:
+                log.info("Generating in int8, with LiteRT. Scores and seeded samples use float32")
+                return Generator(engine, open_keras)
+            log.info("In int8 this model's scores drift too far")
+        except ConversionError as error:
+            log.warning(str(error))
+        log.info("Generating in float32, with TensorFlow")
+    return Generator(open_keras())
 
 
 def _text_engine(file: Path, threads: int | None) -> TfliteTextEngine:

@@ -27,7 +27,7 @@ def knows_all(origin: ModelDirectory, corpora: Sequence[Any]) -> bool:
     """Returns whether the model in `origin` already writes the language of every corpus."""
     if not origin.read_config().model.is_language_model:
         return not Probe(origin).unknown_samples(corpora)
-    generator = load_generator(origin.path)
+    generator = load_generator(origin.path, precision="float32")
     written = [
         generator.generate(max_tokens=_GENERATED_TOKENS, seed=n) for n in range(_GENERATED_TEXTS)
     ]

@@ -15,7 +15,7 @@ import pytest
 import t2t_keras
 from t2t_keras import UserError
 from t2t_keras.runtimes import int8_cache, loading
-from tests.support import SOURCES, random_model_dir, stored_weights, succeeds
+from tests.support import SOURCES, VERSE, random_model_dir, stored_weights, succeeds
 
 
 @pytest.fixture
@@ -148,6 +148,48 @@ def test_auto_keeps_float32_where_rounding_would_ruin_the_model(model, monkeypat
     monkeypatch.setattr(loading, "_INT8_BYTES", range(10**9))
     t2t_keras.load(model)
     assert "Translating in float32" in capsys.readouterr().err
+
+
+@pytest.fixture
+def language_model(lm_dir, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(loading, "_INT8_BYTES", range(10**9))
+    return shutil.copytree(lm_dir, tmp_path / "model")
+
+
+@pytest.mark.slow
+def test_auto_generates_in_int8_but_scores_and_follows_seeds_in_float32(
+    language_model, generator, capsys
+):
+    rounded, hot = t2t_keras.load_generator(language_model), {"temperature": 3, "max_tokens": 2000}
+    assert "Generating in int8" in capsys.readouterr().err
+    assert rounded.generate(VERSE[:9]) == generator.generate(VERSE[:9])
+    assert rounded.score(VERSE[::-1]) == generator.score(VERSE[::-1])
+    assert rounded.generate(seed=1, **hot) == generator.generate(seed=1, **hot)
+
+
+@pytest.mark.slow
+def test_auto_generates_in_float32_where_rounding_would_ruin_the_model(language_model, capsys):
+    weights = stored_weights(language_model)
+    weights["decoder/block_0/feed_forward/inner/bias"][0] = 1e6
+    weights["decoder/block_0/feed_forward/outer/kernel"][0] = 0
+    np.savez(language_model / "weights.npz", **weights)
+    t2t_keras.load_generator(language_model)
+    assert re.search("drift too far.*in float32", capsys.readouterr().err, re.DOTALL)
+
+
+@pytest.mark.slow
+def test_int8_scores_survive_an_outlier_among_the_last_features(language_model):
+    weights = stored_weights(language_model)
+    # Feature 3 becomes huge and constant, and adds the same to every logit.
+    weights["decoder/norm/gamma"][3], weights["decoder/norm/beta"][3] = 0, 2000
+    weights["embedding/table"][:, 3] = 0.01
+    np.savez(language_model / "weights.npz", **weights)
+    exact, rounded = (
+        t2t_keras.load_generator(language_model, precision=each).score(VERSE).bits_per_byte
+        for each in ("float32", "int8")
+    )
+    assert rounded == pytest.approx(exact, abs=0.02)
 
 
 @pytest.mark.slow

@@ -6,16 +6,20 @@ import numpy as np
 import tensorflow as tf
 
 from t2t_keras.backends.signatures import Methods
+from t2t_keras.export.outliers import output_layer_with_outliers_apart
 from t2t_keras.generation.decoding import IDS, SAMPLING, Functions
 from t2t_keras.generation.engines import litert_pipeline
-from t2t_keras.generation.pipeline import Sampling
+from t2t_keras.generation.pipeline import DRAW_STEPS, Sampling, integer_draws
 from t2t_keras.models.directory import Trained
+from t2t_keras.models.scoring import score_targets
 from t2t_keras.text.inputs import SAMPLES
+
+_DRIFT_TOKENS = 96
 
 
 def methods(trained: Trained) -> Methods:
     """Returns the `sample` signature, which runs a whole generation, and the `score` signature."""
-    functions = Functions(trained)
+    functions = Functions(trained, output_layer_with_outliers_apart(trained))
 
     def sample(ids: tf.Tensor, *options: tf.Tensor) -> dict[str, tf.Tensor]:
         return {"output_ids": functions.extend(ids, Sampling(*options))}
@@ -35,3 +39,18 @@ def reference_samples(content: bytes, manifest: dict[str, Any], trained: Trained
         first_ids = pipeline.extend(np.array(ids, np.int32), greedy).tolist()
         samples.append({"text": text, "prompt_ids": ids, "first_output_ids": first_ids})
     return samples
+
+
+def drift(content: bytes, manifest: dict[str, Any], trained: Trained) -> float:
+    """Returns the mean difference between the export's and the model's token log-probabilities.
+
+    The tokens are the export's own samples, since they are in the model's language.
+    """
+    pipeline, gaps = litert_pipeline(content, manifest, trained.tokenizer, threads=1), []
+    for seed, prompt in enumerate(trained.tokenizer.target.encode(SAMPLES)):
+        draws = integer_draws(seed, np.arange(_DRIFT_TOKENS, dtype=np.int64)) / DRAW_STEPS
+        sampling = Sampling(draws.astype(np.float32), np.float32(1), np.int32(0), np.float32(1))
+        ids = pipeline.extend(np.array(prompt, np.int32), sampling)[: pipeline.window]
+        exact = score_targets(trained, tf.constant(ids[None])).log_probs[0]
+        gaps.append(np.abs(pipeline.log_probs(ids) - exact))
+    return float(np.mean(gaps))
