@@ -1,7 +1,8 @@
 """GPT-2 against transformers and CTranslate2: python -m benchmarks.gpt2 FOLDER [NAME]
 
 The race is 100 greedy tokens after one prompt, from text to text. The peer runs with one thread and
-with all, and the faster counts. FOLDER keeps the models.
+with all, and the faster counts. By default we choose int8, and the peer keeps the float32 of its
+weights, so the perplexities at the end show what int8 costs. FOLDER keeps the models.
 """
 
 import functools
@@ -47,6 +48,13 @@ def compare(folder: Path, name: str) -> None:
         print(f"On {len(rows)} of them, the logits of {what} differ by at most {gap:.5f}")
 
 
+def perplexities(folder: Path) -> None:
+    text = " ".join(lines("newstest2014/newstest2014", "en")[:300])
+    for precision in ("float32", "int8"):
+        scores = t2t_keras.load_generator(folder / "ours", precision=precision).score(text)
+        print(f"In {precision}, perplexity is {scores.perplexity:.2f} on {scores.tokens:,} tokens")
+
+
 def _warmed(write: Callable[[], str]) -> Callable[[], float]:
     print(f"  {write()[:70]!r}", flush=True)
     return lambda: bool(write()) * TOKENS
@@ -81,12 +89,19 @@ def main(folder: Path, name: str = "openai-community/gpt2") -> None:
         t2t_keras.import_model(name, folder / "ours")
         ctranslate2.converters.TransformersConverter(name).convert(str(folder / "peer"))
         compare(folder, name)
-    for precision in ("float32", "int8"):
+    t2t_keras.load_generator(folder / "ours")  # So that its conversion is cached.
+    rows = {
+        "Each with its defaults": ("auto", "float32"),
+        "float32": ("float32", "float32"),
+        "int8": ("int8", "int8"),
+    }
+    for title, (own, precision) in rows.items():
         peers = {
             f"CTranslate2, {threads} thread(s)": functools.partial(peer, folder, precision, threads)
             for threads in {1, cores()}
         }
-        race(f"{precision}: tokens a second", functools.partial(ours, folder, precision), peers, 3)
+        race(f"{title}: tokens a second", functools.partial(ours, folder, own), peers, 3)
+    perplexities(folder)
 
 
 if __name__ == "__main__":

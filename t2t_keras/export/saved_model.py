@@ -1,6 +1,5 @@
 """Publishes the next numbered version of a SavedModel, once it has passed a check."""
 
-import contextlib
 import json
 import os
 import uuid
@@ -10,8 +9,9 @@ from typing import Any, Protocol
 import tensorflow as tf
 
 from t2t_keras.backends.process import native_logs_hidden
-from t2t_keras.backends.signatures import Methods, Run, save
+from t2t_keras.backends.signatures import Loaded, Methods, Run, save
 from t2t_keras.errors import UserError
+from t2t_keras.export.kernels import choose_kernels
 from t2t_keras.export.manifest import build_manifest
 from t2t_keras.export.signatures import generator_saved_model as generation
 from t2t_keras.export.signatures import translator_saved_model as translation
@@ -52,17 +52,23 @@ def export_saved_model(
     # Serving polls for folders with numeric names, so it never sees this one half written.
     draft = os.path.join(output, f".{uuid.uuid4().hex}{storage.PARTIAL}")
     extra = os.path.join(draft, EXTRA_ASSETS)
+    config = trained.config
+    reads_sentences = not (
+        config.model.is_language_model or config.decoding.task == "summarization"
+    )
     try:
         with storage.writes_explained(output):
             tf.io.gfile.makedirs(extra)
         servable: Servable = (
             generation.Signatures(trained, max_bytes)
-            if trained.config.model.is_language_model
+            if config.model.is_language_model
             else translation.Signatures(trained, max_bytes, glossary)
         )
         manifest = {**build_manifest(trained, precision), "max_bytes": max_bytes}
         with storage.writes_explained(output):
             save(draft, trained.model, servable.methods(), servable.resources)
+            if reads_sentences:  # Attention over long texts is faster in oneDNN.
+                choose_kernels(draft)
             write_warmup(extra, servable.warmup_requests())
         storage.write_bytes(os.path.join(extra, MANIFEST), json.dumps(manifest).encode())
 
@@ -81,16 +87,14 @@ def _check(path: str, servable: Servable, max_bytes: int, tolerance: float) -> N
     The export is first loaded through a session and warmed up, as TensorFlow Serving does.
     """
     texts = [text for text in (*SAMPLES, " ".join(SAMPLES[:2])) if len(text.encode()) <= max_bytes]
-    with contextlib.closing(tf.compat.v1.Session(graph=tf.Graph())) as session:
-        with session.graph.as_default(), native_logs_hidden():
-            signatures = tf.compat.v1.saved_model.load(session, ["serve"], path).signature_def
+    with native_logs_hidden():
+        loaded = Loaded(path)
 
-        def run(name: str, inputs: Mapping[str, Any]) -> Any:
-            feeds = {signatures[name].inputs[key].name: value for key, value in inputs.items()}
-            with native_logs_hidden():
-                return session.run({k: v.name for k, v in signatures[name].outputs.items()}, feeds)
+    def run(name: str, inputs: Mapping[str, Any]) -> Any:
+        with native_logs_hidden():
+            return loaded.run(name, inputs)
 
-        for name, inputs in servable.warmup_requests().items():
-            run(name, inputs)
-        if difference := servable.difference(run, texts, tolerance):
-            raise UserError(f"{difference}, so it was not published; check that the model works")
+    for name, inputs in servable.warmup_requests().items():
+        run(name, inputs)
+    if difference := servable.difference(run, texts, tolerance):
+        raise UserError(f"{difference}, so it was not published; check that the model works")

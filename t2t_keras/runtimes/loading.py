@@ -27,7 +27,7 @@ from t2t_keras.translation.engines.int8 import int8_pipeline
 from t2t_keras.translation.engines.litert import litert_pipeline
 from t2t_keras.translation.engines.saved_model import SavedModelEngine
 from t2t_keras.translation.engines.tflite_text import TfliteTextEngine
-from t2t_keras.translation.inference.batching import BATCH_SIZE, batches_at_once
+from t2t_keras.translation.inference.batching import BATCH_SIZE
 
 if TYPE_CHECKING:
     from t2t_keras.models.directory import Trained
@@ -72,9 +72,10 @@ def load(
     location = locate(model, precision, language_model=False, exact=exact)
     location = location.with_others(listed_paths(ensemble))
     if location.kind in ("url", "saved_model"):
-        workers = 1 if location.kind == "url" else batches_at_once(threads)
         predict = _predict(location, timeout, threads)
-        return Translator(SavedModelEngine(predict, batch_size, workers))
+        if location.kind == "url":
+            return Translator(SavedModelEngine(predict, batch_size))
+        return Translator(SavedModelEngine.in_process(predict, batch_size, threads))
     if location.kind == "tflite_text":
         return Translator(_text_engine(Path(location.name), threads))
 

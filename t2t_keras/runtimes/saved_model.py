@@ -8,21 +8,21 @@ from google.protobuf.message import DecodeError
 
 from t2t_keras.backends.predict import OLD_EXPORT, NoSignatureError, Predict
 from t2t_keras.backends.process import native_logs_hidden
+from t2t_keras.backends.signatures import Loaded
 from t2t_keras.errors import UserError
 
 
 def saved_model_predict(path: str) -> Predict:
     try:
         with native_logs_hidden():
-            loaded = tf.saved_model.load(path)
-    except (OSError, ValueError, IndexError, RuntimeError, DecodeError, tf.errors.OpError):
+            loaded = Loaded(path)
+    except (OSError, ValueError, LookupError, RuntimeError, DecodeError, tf.errors.OpError):
         raise UserError(f"{path} is incomplete or damaged; copy the whole export again") from None
 
     def predict(signature: str, inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
         if signature not in loaded.signatures:
             raise NoSignatureError(f"{path}: {OLD_EXPORT}")
-        outputs = loaded.signatures[signature](**{k: tf.constant(v) for k, v in inputs.items()})
-        return {name: _plain(tensor.numpy().tolist()) for name, tensor in outputs.items()}
+        return {name: _plain(rows.tolist()) for name, rows in loaded.run(signature, inputs).items()}
 
     return predict
 

@@ -53,8 +53,10 @@ def _gumbel_noise(draws: tf.Tensor, tokens: tf.Tensor, vocab_size: int) -> tf.Te
     numbers in every runtime, and TFLite needs no random op for it.
     """
     tables = np.random.RandomState(0).randint(1, _PRIME, (2, vocab_size), np.int32)
-    a, b = (tf.cast(tf.gather(table, tokens), tf.int64) for table in tables)
-    hashed = (a * tf.cast(draws * _DRAW_SCALE, tf.int64) + b) % _PRIME
+    a, b = (tf.gather(table, tokens) for table in tables)
+    # The prime is no int64 constant, since LiteRT warns where an int8 file leaves one unaligned.
+    a, b, x, p = (tf.cast(n, tf.int64) for n in (a, b, draws * _DRAW_SCALE, tf.maximum(a, _PRIME)))
+    hashed = (a * x + b) % p
     uniform = (tf.cast(hashed, tf.float32) + 1) / (2**31 + 2**9)  # It never rounds to 0 or 1.
     # Rare tokens win by the smallest values, which 1 - u would round away. TFLite has no log1p.
     exponential = tf.where(uniform < 1e-4, uniform, -tf.math.log(1 - uniform))

@@ -41,11 +41,13 @@ class Shortlist:
         x = tf.cast(features, tf.float32)
         draft = x @ self.basis @ self.draft_table + self.draft_bias
         guesses, tokens = top_k(tf.nn.softmax(draft), SHORTLIST_SIZE)
-        rows = tf.cast(tf.gather(self.table, tf.reshape(tokens, [-1])), tf.float32)
+        # After a gather from the variable itself, TensorFlow would copy the table at every read.
+        table = tf.convert_to_tensor(self.table)
+        rows = tf.cast(tf.gather(table, tf.reshape(tokens, [-1])), tf.float32)
         rows = tf.reshape(rows, [-1, SHORTLIST_SIZE, width])
         logits = tf.reduce_sum(rows * tf.expand_dims(x, 1), 2)
         if self.bias is not None:
-            logits += tf.cast(tf.gather(self.bias, tokens), tf.float32)
+            logits += tf.cast(tf.gather(tf.convert_to_tensor(self.bias), tokens), tf.float32)
         # All other tokens enter the softmax as one, with the sum of their drafts.
         share = tf.maximum(1 - tf.reduce_sum(guesses, axis=1, keepdims=True), 1e-9)
         others = tf.reduce_max(draft, axis=1, keepdims=True) + tf.math.log(

@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import os
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -232,3 +233,11 @@ def test_an_export_that_differs_from_its_model_is_not_published(model_dir, tmp_p
     with pytest.raises(UserError, match="not published"):
         t2t_keras.export_model(model_dir, tmp_path)
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("name", ["saved_model.pb", "variables/variables.data-00000-of-00001"])
+@pytest.mark.parametrize("size", [0, 100])
+def test_an_export_that_was_cut_short_is_refused(saved_model, tmp_path, name, size):
+    os.truncate(shutil.copytree(saved_model, tmp_path / "1") / name, size)
+    with pytest.raises(UserError, match="incomplete or damaged"):
+        t2t_keras.load(tmp_path)

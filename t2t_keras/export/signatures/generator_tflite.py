@@ -9,12 +9,13 @@ from t2t_keras.backends.signatures import Methods
 from t2t_keras.export.outliers import output_layer_with_outliers_apart
 from t2t_keras.generation.decoding import IDS, SAMPLING, Functions
 from t2t_keras.generation.engines import litert_pipeline
-from t2t_keras.generation.pipeline import DRAW_STEPS, Sampling, integer_draws
+from t2t_keras.generation.pipeline import Sampling
 from t2t_keras.models.directory import Trained
 from t2t_keras.models.scoring import score_targets
+from t2t_keras.search.sampling import sample as sample_one
 from t2t_keras.text.inputs import SAMPLES
 
-_DRIFT_TOKENS = 96
+_DRIFT_TOKENS, _DRIFT_TEXT_TOKENS = 512, 128
 
 
 def methods(trained: Trained) -> Methods:
@@ -44,13 +45,20 @@ def reference_samples(content: bytes, manifest: dict[str, Any], trained: Trained
 def drift(content: bytes, manifest: dict[str, Any], trained: Trained) -> float:
     """Returns the mean difference between the export's and the model's token log-probabilities.
 
-    The tokens are the export's own samples, since they are in the model's language.
+    The tokens are the export's own samples, since those are in the model's language. The converter
+    rounds the `sample` signature differently, and it gives no probabilities. So the result is at
+    least the share of its tokens that the model would not have drawn, which is about as large.
     """
-    pipeline, gaps = litert_pipeline(content, manifest, trained.tokenizer, threads=1), []
-    for seed, prompt in enumerate(trained.tokenizer.target.encode(SAMPLES)):
-        draws = integer_draws(seed, np.arange(_DRIFT_TOKENS, dtype=np.int64)) / DRAW_STEPS
-        sampling = Sampling(draws.astype(np.float32), np.float32(1), np.int32(0), np.float32(1))
-        ids = pipeline.extend(np.array(prompt, np.int32), sampling)[: pipeline.window]
-        exact = score_targets(trained, tf.constant(ids[None])).log_probs[0]
-        gaps.append(np.abs(pipeline.log_probs(ids) - exact))
-    return float(np.mean(gaps))
+    pipeline = litert_pipeline(content, manifest, trained.tokenizer, threads=1)
+    options, banned = (np.float32(1), np.int32(0), np.float32(1)), trained.tokenizer.banned_ids
+    draws = np.random.RandomState(0).rand(_DRIFT_TOKENS).astype(np.float32)
+    length = min(_DRIFT_TEXT_TOKENS, pipeline.window)
+    gaps: list[float] = []
+    changed = []
+    for own in np.split(draws, range(length, _DRIFT_TOKENS, length)):
+        ids = pipeline.extend(np.zeros(0, np.int32), Sampling(own, *options))
+        exact = score_targets(trained, tf.constant(ids[None]))
+        gaps.extend(np.abs(pipeline.log_probs(ids) - exact.log_probs[0]))
+        for token, logits, draw in zip(ids, exact.distributions[0], own, strict=True):
+            changed.append(token != int(sample_one(logits, banned, draw, *options)[0]))
+    return float(max(np.mean(gaps), np.mean(changed)))

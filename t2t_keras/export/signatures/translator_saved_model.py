@@ -1,5 +1,6 @@
 """Defines a translator's SavedModel signatures, which check each row and run the graph pipeline."""
 
+import dataclasses
 import json
 import math
 from collections.abc import Mapping
@@ -48,12 +49,19 @@ class Signatures:
         self._trained, self._tokenizer, self._max_bytes = trained, trained.tokenizer, max_bytes
         self._max_source, self._glossary = trained.config.model.max_length, glossary
         self._defaults = SearchOptions.of(Request(), trained.config.decoding)
+        # A constant would be held in memory several times for each signature, and a variable once.
+        shortlists = [
+            dataclasses.replace(each, draft_table=tf.Variable(each.draft_table))
+            for each in fit_shortlists(trained)
+        ]
+        drafts = tf.Module()
+        drafts.tables = [each.draft_table for each in shortlists]
         # All signatures share this one traced beam search.
-        self._search = decoding_function(trained, fit_shortlists(trained))
+        self._search = decoding_function(trained, shortlists)
         self._pipeline = Pipeline(trained, self._search, glossary)
         # The text signatures share this function, so that it is traced and stored only once.
         self._traced_translate = tf.function(self._translate_rows, autograph=False)
-        self.resources = self._pipeline.subword_models
+        self.resources = [*self._pipeline.subword_models, drafts]
 
     def methods(self) -> Methods:
         def specs(inputs: Mapping[str, Any]) -> list[tf.TensorSpec]:

@@ -4,16 +4,19 @@ import dataclasses
 import functools
 import json
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
 
 from t2t_keras.backends.predict import OLD_EXPORT, OLD_TAGGED_EXPORT, NoSignatureError, Predict
 from t2t_keras.errors import UserError
 from t2t_keras.text.directions import UNKNOWN_TAG, Languages
 from t2t_keras.translation.capabilities import SEARCH_OPTIONS, TEXT_OPTIONS, Capabilities
-from t2t_keras.translation.inference.batching import run_batches
+from t2t_keras.translation.inference.batching import BATCH_SIZE, batches_at_once, run_batches
 from t2t_keras.translation.options import Request
 from t2t_keras.translation.results import Omission, Translation, TranslationResult
+
+_POOLED_TEXTS = 256
+_MIN_SHARE = 1000  # Fewer characters than this are not worth sharing among workers.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +26,15 @@ class SavedModelEngine:
     predict: Predict
     batch_size: int
     workers: int = 1
+
+    @classmethod
+    def in_process(cls, predict: Predict, batch_size: int, threads: int | None) -> Self:
+        """Returns the engine for a local export, which makes its own batches of `BATCH_SIZE`.
+
+        The export retries a call's doubtful sentences together, so larger calls take fewer steps.
+        """
+        size = batch_size if batch_size < BATCH_SIZE else max(batch_size, _POOLED_TEXTS)
+        return cls(predict, size, batches_at_once(threads))
 
     @functools.cached_property
     def capabilities(self) -> Capabilities:
@@ -68,10 +80,24 @@ class SavedModelEngine:
                 for index, row in enumerate(rows)
             ]
 
-        waiting = sorted(range(len(texts)), key=lambda row: len(texts[row]), reverse=True)
-        size = self.batch_size
-        batches = [waiting[start : start + size] for start in range(0, len(texts), size)]
-        return run_batches(translated, batches, self.workers)
+        return run_batches(translated, list(self._requests(texts)), self.workers)
+
+    def _requests(self, texts: list[str]) -> Iterator[list[int]]:
+        """Yields the rows of each request, longest texts first, so that workers finish together.
+
+        A request has at most `batch_size` texts, and about one worker's share of the characters.
+        """
+        share = max(_MIN_SHARE, sum(map(len, texts)) / self.workers)
+        rows: list[int] = []
+        characters = 0
+        for row in sorted(range(len(texts)), key=lambda row: len(texts[row]), reverse=True):
+            if len(rows) == self.batch_size or characters > share:
+                yield rows
+                rows, characters = [], 0
+            rows.append(row)
+            characters += len(texts[row])
+        if rows:
+            yield rows
 
 
 def _result_of(output: Mapping[str, Any], text: str) -> TranslationResult:

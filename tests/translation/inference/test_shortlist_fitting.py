@@ -80,7 +80,11 @@ def test_exports_with_a_shortlist_translate_as_the_model_does(flat_model, tmp_pa
     nodes = [*graph.node, *(node for each in graph.library.function for node in each.node_def)]
     assert {node.op for node in nodes} <= SERVING_OPS
     rank = [18, flat_model.read_tokenizer().vocab_size]
-    assert rank in [[size.size for size in n.attr["value"].tensor.tensor_shape.dim] for n in nodes]
+    assert rank in [
+        shape for _, shape in tf.train.list_variables(f"{paths[0]}/variables/variables")
+    ]
+    # A sparse read would make TensorFlow copy the whole table at every later read.
+    assert "ResourceGather" not in {node.op for node in nodes}
 
     path = t2t_keras.export_model(
         flat_model.path, tmp_path / "8", format="tflite", precision="int8"

@@ -15,8 +15,10 @@ from t2t_keras.text.graph import review
 from t2t_keras.text.masking.glossary import Glossary
 from t2t_keras.text.patterns import DIRECTION_MARK, contains
 from t2t_keras.translation.inference.batching import BatchedSearch
+from t2t_keras.translation.inference.decoding import Decoded
 from t2t_keras.translation.options import FORMATS, Request, SearchOptions
 from t2t_keras.translation.pipeline.graph import stages as graph
+from t2t_keras.translation.pipeline.graph.batching import search_in_batches
 from t2t_keras.translation.pipeline.stages import Pipeline
 from tests.support import ANY_TEXT, AWKWARD, REAL_LIFE, in_a_graph, unreliable, without_lengths
 
@@ -112,3 +114,21 @@ def test_any_text_with_any_options(assert_equal, rows):
 def test_real_text(assert_equal, corpora, name):
     texts = list(read_lines(str(corpora / name)))[-1000:]
     assert_equal([(text, asking(format=FORMATS[n % 3])) for n, text in enumerate(texts)])
+
+
+@pytest.mark.parametrize(
+    ("lengths", "expected"),
+    [([9, 8, 7], [3]), ([90, 10], [2]), ([10] * 40 + [90, 80], [2, 40]), ([5] * 70, [64, 6])],
+)
+def test_a_few_long_sources_do_not_pad_many_short_ones(lengths, expected):
+    sizes = []
+
+    def copy(ids, options):
+        sizes.append(len(ids))
+        own = tf.math.count_nonzero(ids, 1, keepdims=True, dtype=tf.int32)
+        return Decoded(ids[:, None], own, tf.zeros(own.shape), tf.zeros([len(ids), 3], tf.int32))
+
+    sources = [[row + 1] * length for row, length in enumerate(lengths)]
+    options = SearchOptions(*[tf.ones(len(lengths), tf.int32)] * len(SearchOptions._fields))
+    found = search_in_batches(copy, tf.ragged.constant(sources), options, pad_id=0)
+    assert (found.ids.to_list(), sizes) == (sources, expected)

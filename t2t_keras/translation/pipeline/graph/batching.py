@@ -9,6 +9,9 @@ from t2t_keras.translation.inference.batching import BATCH_SIZE, rows_that_fit
 from t2t_keras.translation.inference.decoding import Decoded
 from t2t_keras.translation.options import SearchOptions
 
+# Each step reads all the weights, which on a CPU takes about as long as searching this many rows.
+_ROWS_OF_A_STEP = 16
+
 
 class FlatHypotheses(NamedTuple):
     """Holds one entry for each hypothesis, ordered by source and then best first."""
@@ -42,6 +45,7 @@ def search_in_batches(
         room = rows_that_fit(BATCH_SIZE, shared.beam_size, lengths[first])
         batch = order[start : start + tf.clip_by_value(room, 1, BATCH_SIZE)]
         batch = tf.boolean_mask(batch, tf.equal(tf.gather(groups, batch), groups[first]))
+        batch = batch[: _rows_worth_padding(tf.gather(lengths, batch))]
         best = search(tf.gather(sources, batch).to_tensor(pad_id), shared)
         parts = (
             tf.repeat(batch, shared.n_best),
@@ -66,3 +70,14 @@ def search_in_batches(
     found = FlatHypotheses(source, rank, score, tf.reshape(uncovered, [-1, 3]), ids)
     in_order = tf.argsort(source, stable=True)
     return FlatHypotheses(*(tf.gather(field, in_order) for field in found))
+
+
+def _rows_worth_padding(lengths: tf.Tensor) -> tf.Tensor:
+    """Returns how many sources of these falling `lengths` to search in one batch.
+
+    The rest wait for the next batch if the padding that they save outweighs that batch's steps.
+    """
+    count = tf.size(lengths)
+    savings = (count - tf.range(count)) * (lengths[0] - lengths) - _ROWS_OF_A_STEP * lengths
+    most, place = tf.math.top_k(savings)
+    return tf.where(most[0] > 0, place[0], count)
