@@ -1,8 +1,8 @@
 """GPT-2 against transformers and CTranslate2: python -m benchmarks.gpt2 FOLDER [NAME]
 
 The race is 100 greedy tokens after one prompt, from text to text. The peer runs with one thread and
-with all, and the faster counts. By default we choose int8, and the peer keeps the float32 of its
-weights, so the perplexities at the end show what int8 costs. FOLDER keeps the models.
+with all, and the faster counts. Our default is int8, and the perplexities show what that costs.
+FOLDER keeps the models.
 """
 
 import functools
@@ -14,12 +14,12 @@ import numpy as np
 
 import t2t_keras
 from benchmarks.race import race
-from benchmarks.versus import lines
+from benchmarks.versus import Row, lines
 from t2t_keras.backends.process import cores
 from t2t_keras.backends.startup import import_tensorflow
 from t2t_keras.text.tokenizer import Tokenizer
 
-PROMPT, TOKENS = "The Transformer is a model that", 100
+NAME, PROMPT, TOKENS = "openai-community/gpt2", "The Transformer is a model that", 100
 
 
 def compare(folder: Path, name: str) -> None:
@@ -82,26 +82,36 @@ def peer(folder: Path, precision: str, threads: int) -> Callable[[], float]:
     return _warmed(write)
 
 
-def main(folder: Path, name: str = "openai-community/gpt2") -> None:
+def prepare(folder: Path, name: str = NAME) -> None:
     if not (folder / "peer").exists():
         import ctranslate2
 
         t2t_keras.import_model(name, folder / "ours")
         ctranslate2.converters.TransformersConverter(name).convert(str(folder / "peer"))
-        compare(folder, name)
     t2t_keras.load_generator(folder / "ours")  # So that its conversion is cached.
-    rows = {
-        "Each with its defaults": ("auto", "float32"),
-        "float32": ("float32", "float32"),
-        "int8": ("int8", "int8"),
+
+
+def row(folder: Path, own: str, peers_precision: str) -> Row:
+    """Races our precision `own` against the peer's faster number of threads."""
+    peers = {
+        f"CTranslate2 {peers_precision}, {threads} thread(s)": functools.partial(
+            peer, folder, peers_precision, threads
+        )
+        for threads in {1, cores()}
     }
-    for title, (own, precision) in rows.items():
-        peers = {
-            f"CTranslate2, {threads} thread(s)": functools.partial(peer, folder, precision, threads)
-            for threads in {1, cores()}
-        }
-        race(f"{title}: tokens a second", functools.partial(ours, folder, own), peers, 3)
+    peaks: dict[str, float] = {}
+    rates = race(f"{own}: tokens a second", functools.partial(ours, folder, own), peers, 3, peaks)
+    names = "t2t-keras", max(peers, key=rates.__getitem__)
+    speeds = ", ".join(f"{rates[name]:.0f} tokens/s" for name in names)
+    return Row(rates[names[0]] / rates[names[1]], speeds, peak_mb=[peaks[name] for name in names])
+
+
+def main(folder: Path, name: str = NAME) -> None:
+    prepare(folder, name)
+    row(folder, "auto", "int8")
+    row(folder, "float32", "float32")
     perplexities(folder)
+    compare(folder, name)
 
 
 if __name__ == "__main__":

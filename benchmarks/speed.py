@@ -89,7 +89,8 @@ def tiny_rows(folder: Path, _: int) -> Iterator[tuple[str, Row]]:
 
 
 def gpt2_rows(folder: Path, _: int) -> Iterator[tuple[str, Row]]:
-    yield "GPT-2, default settings", gpt2.default_row(folder)
+    gpt2.prepare(folder)
+    yield "GPT-2, default settings", gpt2.row(folder, "auto", "int8")
 
 
 def server_rows(folder: Path, _: int) -> Iterator[tuple[str, Row]]:

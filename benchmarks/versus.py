@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import logging
 import statistics
 import subprocess
 import sys
@@ -34,6 +35,7 @@ class Row(NamedTuple):
 
 def ours(model: Path, exact: bool = False, **search: Any) -> Translate:
     translator = t2t_keras.load(model, exact=exact)
+    logging.getLogger("t2t_keras").setLevel(logging.ERROR)  # Review warnings would bury the table.
     return functools.partial(translator.translate, split_sentences=False, **search)
 
 
