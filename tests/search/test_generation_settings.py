@@ -62,7 +62,7 @@ def test_blocking_finds_the_best_long_output_that_repeats_no_ngram(size):
 
 
 @pytest.mark.parametrize("heuristic", [False, True])
-def test_early_stopping_with_one_beam_is_greedy_whatever_the_length_penalty(heuristic):
+def test_one_beam_is_greedy_whatever_the_length_penalty(heuristic):
     def greedy(sentence, ids=()):
         if len(ids) == LIMIT or END in ids:
             return ids
@@ -72,4 +72,4 @@ def test_early_stopping_with_one_beam_is_greedy_whatever_the_length_penalty(heur
     settings = PAD, PAD, END, 1, 1, 5.0, None, power_length_penalty
     expected = list(map(greedy, range(SENTENCES)))
     assert best_of(EarlyStoppingSearch(*settings, heuristic), toy()) == expected
-    assert best_of(BeamSearch(*settings), toy()) != expected
+    assert best_of(BeamSearch(*settings), toy()) == expected

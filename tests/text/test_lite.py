@@ -2,6 +2,7 @@
 
 import io
 import unicodedata
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -82,7 +83,8 @@ def sides(request, trained):
         )
         pieces = SubwordModel(model.getvalue()).processor.id_to_piece(list(range(3, 69)))
         tokens = ["</s>", "<unk>", ">>fra<<", "ü", "▁Hund", *sorted(pieces)]
-        side = _side(model.getvalue(), {token: n for n, token in enumerate(tokens)}, [">>fra<<"])
+        files = mock.Mock(sentencepiece=lambda _: model.getvalue())
+        side = _side(files, "source.spm", {token: n for n, token in enumerate(tokens)}, [">>fra<<"])
         size = len(tokens)
     lite = LiteSubwordModel(side, size)
     run = converted(lambda x: {"ids": lite.encode(x), "text": lite.decode(x % size)})

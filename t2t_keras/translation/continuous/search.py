@@ -31,7 +31,9 @@ Take: TypeAlias = Callable[[Fits], Sequence[tuple[list[int], Callable[[Any], Non
 # A file's rows are refilled once no more than this share is still in use. Refilling sooner mixes
 # short outputs with long ones, and the padding then costs more than the fuller steps save.
 _REFILL_SHARE = 1 / 16
-_MIN_CACHE_BYTES = 4e6  # A batch's KV cache may be as large as the weights, or this large.
+# A batch's KV cache may take this share of the weights' size, or this many bytes. A larger batch
+# saves no time, since its keys and values no longer stay in the processor's caches.
+_CACHE_SHARE, _MIN_CACHE_BYTES = 0.4, 4e6
 _SPARE_BYTES = 300_000  # Reading this much padding in each step costs less than a resize.
 _SHARED_BYTES = 16e6  # A smaller model's matrix products end before a second thread wakes.
 _MIN_SHARED_BATCH = 8  # Batches shrink to give each worker one, but not below this size.
@@ -56,7 +58,7 @@ class ContinuousSearch:
             decoding,
         )
         self.batch_size, self.workers = batch_size, workers
-        self._most_slots = max(_MIN_CACHE_BYTES, model.size) / layout.slot_bytes
+        self._most_slots = max(_MIN_CACHE_BYTES, _CACHE_SHARE * model.size) / layout.slot_bytes
         self._lone_threads = workers if model.size > _SHARED_BYTES else 1
         # The last one used is the next one taken, so none is made until all others are busy.
         self._idle = collections.defaultdict[int, queue.LifoQueue[Any]](queue.LifoQueue)
