@@ -97,6 +97,8 @@ def outputs_of_a_beam_that_never_stops_early(sentence, limit, beam_size):
         grown = [(*beam, token) for beam in live for token in (END, *WORDS) if beam or token != END]
         grown.sort(key=lambda output: -log_prob(sentence, output))
         yield from (o for o in grown[:beam_size] if o[-1] == END or length == limit)
+        if beam_size == 1 and grown[0][-1] == END:  # One beam is greedy search.
+            return
         live = [output for output in grown if output[-1] != END][:beam_size]
 
 
