@@ -58,7 +58,7 @@ def test_the_held_out_slice_shares_no_source_with_training_and_costs_it_little(t
     ]
     valid = choose_validation_pairs(*sample_pairs(pairs, 2000, seed=1))
     side = trained.tokenizer.source
-    held_out = [text for pair in valid for text in pair]
+    held_out = [source for source, _ in valid]
     kept = [side.decode(s) for s, _ in EncodedCorpus(pairs, trained.tokenizer, 40, valid, held_out)]
     assert (len(valid), len(kept)) == (30, 1440)
     assert not set(kept) & {source for source, _ in valid}
