@@ -18,7 +18,13 @@ _TEXT_ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
 
 
 def read(source: Source) -> Writer:
-    return functools.partial(joined, parts_of(source.text(), 1, source))
+    parts = parts_of(source.text, 1, source)
+    return lambda: joined(parts).encode()
+
+
+def structure(source: Source) -> list[str]:
+    """Lists the tags that are not inline, since only those keep their order in a translation."""
+    return [x.name for x in tokens_of(source.text, 1) if x.name and x.name not in INLINE]
 
 
 def parts_of(text: str, line: int, source: Source) -> list[Part]:

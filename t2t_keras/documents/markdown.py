@@ -35,7 +35,11 @@ def read(source: Source) -> Writer:
             page.add_html(token, is_quoted=quotes > 0)
         elif token.type == "inline" and token.content:
             page.add_inline(token, block=tokens[at - 1].tag)
-    return page.written
+    return lambda: page.written().encode()
+
+
+def structure(source: Source) -> list[str]:
+    return [token.type for token in _parser().parse(source.text)]
 
 
 class _Page:
@@ -45,7 +49,7 @@ class _Page:
     """
 
     def __init__(self, source: Source) -> None:
-        self._source, self.text = source, source.text()
+        self._source, self.text = source, source.text
         self._starts = [0, *itertools.accumulate(len(x) + 1 for x in self.text.split("\n"))]
         self.links: dict[str, Any] = {}
         self._parts: list[Part] = []

@@ -45,16 +45,20 @@ def read(source: Source) -> Writer:
         for unit in empty
     ]
 
-    def written() -> str:
+    def written() -> bytes:
         for unit, segments in entries:
             texts = [_message(each, unit, source) for each in segments]
             unit.target = texts if unit.hasplural() else texts[0]
             unit.markfuzzy()
         catalogue.updateheader(add=True, **changes)
         catalogue.encoding = "utf-8"
-        return bytes(catalogue).decode()
+        return bytes(catalogue)
 
     return written
+
+
+def structure(source: Source) -> list[str]:
+    return [unit.getid() for unit in parse_po(source.content, source.name).unit_iter()]
 
 
 def _sources(unit: Any, forms: re.Match[str] | None, source: Source) -> list[str]:

@@ -12,7 +12,7 @@ from t2t_keras.console import counter
 from t2t_keras.data.glossaries import read_glossary
 from t2t_keras.data.readers.archives import open_binary
 from t2t_keras.data.translation_memory import read_memory
-from t2t_keras.documents.segments import Segment, plain_text
+from t2t_keras.documents.segments import Segment, checked, plain_text
 from t2t_keras.documents.source import Source, Writer
 from t2t_keras.errors import UserError, extra_needed
 from t2t_keras.files.outputs import check_outputs, open_outputs
@@ -23,6 +23,7 @@ from t2t_keras.translation.results import Reviewed
 from t2t_keras.translation.review_log import Doubt
 from t2t_keras.translation.review_messages import describe
 
+# Maps each suffix to its module in this package. A format may be text or binary.
 FORMATS = {
     **dict.fromkeys((".po", ".pot"), "po"),
     **dict.fromkeys((".xlf", ".xliff"), "xliff"),
@@ -90,6 +91,7 @@ class Document:
         source = Source(
             name, content, encoding, asked, functools.cache(lambda: load and _usual_target(load()))
         )
+        self._name, self._reader = name, reader
         self._writer: Writer = reader.read(source)
         declared = sorted(source.declared)
         if not asked and any(not same_language(declared[0], [each]) for each in declared):
@@ -123,7 +125,7 @@ class Document:
             "memory": read_memory(options.get("memory"), self._target_lang),
             "target_lang": self._target_lang,
         }
-        doubts, done = [], 0
+        reviews: dict[Segment, Reviewed] = {}
         for format in ("text", "xml"):
             alike: dict[str, list[Segment]] = {}
             for segment in (each for each in self.segments if each.format == format):
@@ -133,13 +135,22 @@ class Document:
                 found = translator.review(window, format=format, **options)
                 for text, reviewed in zip(window, found, strict=True):
                     for each in alike[text]:
-                        doubts += _accept(each, reviewed)
-                    done += len(alike[text])
-                show(done)
+                        each.accept(reviewed.translation)
+                        reviews[each] = reviewed
+                show(len(reviews))
+        self._output = checked(self.segments, self._writer, self._structure)
+        doubts = [x for each, reviewed in reviews.items() for x in _doubts(each, reviewed)]
         return sorted(doubts, key=lambda doubt: doubt.line)
 
     def written(self) -> bytes:
-        return self._writer().encode()
+        """Returns the output file's content, once `translate` has run."""
+        return self._output
+
+    def _structure(self, content: bytes) -> object:
+        try:
+            return self._reader.structure(Source(self._name, content))
+        except UserError:  # The output is not even readable.
+            return None
 
 
 def _usual_target(translator: Translator) -> str | None:
@@ -151,11 +162,10 @@ def _usual_target(translator: Translator) -> str | None:
     return (name and declared_tag(name)) or None
 
 
-def _accept(segment: Segment, reviewed: Reviewed) -> list[Doubt]:
-    """Gives a segment its translation, and returns its review record if it needs one."""
-    is_sound = segment.accept(reviewed.translation)
+def _doubts(segment: Segment, reviewed: Reviewed) -> list[Doubt]:
+    """Returns a translated segment's review record, if it needs one."""
     source, translation = (plain_text(x).strip() for x in (segment.pieces, segment.translated))
     reasons, messages = reviewed.reasons, reviewed.messages
-    if not is_sound:
+    if segment.is_rejected:
         reasons, messages = ("untranslated",), (describe("untranslated", source, translation),)
     return [Doubt(segment.line, reasons, source, translation, messages)] if reasons else []

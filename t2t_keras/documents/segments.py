@@ -1,14 +1,15 @@
-"""Defines a segment, a run of text with its inline markup, and its form as a translator's input."""
+"""Defines segments, the runs of text to translate, and how they are spliced in and checked."""
 
 import collections
 import dataclasses
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 from xml.sax import saxutils
 
 _MARK = re.compile(r"(<[^<>]*>|&w\d+;)")
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_MOST_CHECKS = 100  # Each check reads the whole document, so this keeps the time linear.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -32,6 +33,24 @@ Part: TypeAlias = str | Callable[[], str]
 
 def joined(parts: Iterable[Part]) -> str:
     return "".join(part if isinstance(part, str) else part() for part in parts)
+
+
+class Edit(NamedTuple):
+    """Replaces the characters from `start` to `end` of an original text."""
+
+    start: int
+    end: int
+    part: Part
+
+
+def spliced(original: str, edits: Iterable[Edit]) -> str:
+    """Applies edits that do not overlap, and keeps every other character of `original`."""
+    parts: list[Part] = []
+    done = 0
+    for start, end, part in sorted(edits, key=lambda edit: edit[:2]):
+        parts += [original[done:start], part]
+        done = end
+    return joined([*parts, original[done:]])
 
 
 def partners(pieces: Iterable[Piece]) -> dict[Mark, Mark]:
@@ -58,7 +77,7 @@ class Segment:
     def __init__(self, pieces: Sequence[Piece], line: int, soft: str | None) -> None:
         """Creates a segment. White space that `soft` matches is layout, and becomes a space."""
         self.pieces = self.translated = list(pieces)
-        self.line, self._marks = line, _named(pieces)
+        self.line, self._marks, self.is_rejected = line, _named(pieces), False
         self.format = "xml" if self._marks else "text"
         names = {mark: name for name, mark in self._marks.items()}
         escaped = saxutils.escape if self._marks else str
@@ -75,23 +94,56 @@ class Segment:
     def is_changed(self) -> bool:
         return self.translated is not self.pieces
 
-    def accept(self, translation: str) -> bool:
-        """Stores the translation of `text`, or returns False if its marks are broken."""
+    def accept(self, translation: str) -> None:
+        """Stores the translation of `text`, or rejects it if its marks are broken."""
         if translation == self.text:
-            return True
+            return
         whole = _CONTROL.sub(lambda found: found[0] * (found[0] in self.text), translation)
         whole = self._lead + whole + self._trail
         parts = _MARK.split(whole) if self._marks else [whole]
         if sorted(parts[1::2]) != sorted(self._marks):
-            return False
+            self.reject()
+            return
         unescaped = saxutils.unescape if self._marks else str
         pieces: list[Piece] = [
             self._marks[part] if n % 2 else unescaped(part) for n, part in enumerate(parts) if part
         ]
-        if partners(pieces) != partners(self.pieces):
-            return False
         self.translated = pieces
-        return True
+        if partners(pieces) != partners(self.pieces):
+            self.reject()
+
+    def reject(self) -> None:
+        """Goes back to the source text, and has the segment flagged for review."""
+        self.translated, self.is_rejected = self.pieces, True
+
+
+def checked(
+    segments: Iterable[Segment], write: Callable[[], bytes], structure: Callable[[bytes], object]
+) -> bytes:
+    """Returns the written document, after rejecting each translation that changes its structure.
+
+    All translations are put in at once. If that breaks the structure, bisection finds the cause.
+    """
+    translations = {each: each.translated for each in segments if each.is_changed}
+    for each in translations:
+        each.translated = each.pieces
+    output = write()
+    wanted = structure(output)
+    groups, checks = collections.deque([list(translations)] if translations else []), 0
+    while groups:
+        group, checks = groups.popleft(), checks + 1
+        for each in group:
+            each.translated = translations[each]
+        if structure(trial := write()) == wanted:
+            output = trial
+        elif len(group) > 1 and checks + len(groups) < _MOST_CHECKS:
+            for each in group:
+                each.translated = each.pieces
+            groups += [group[: len(group) // 2], group[len(group) // 2 :]]
+        else:
+            for each in group:
+                each.reject()
+    return output
 
 
 def plain_text(pieces: Iterable[Piece]) -> str:

@@ -1,16 +1,22 @@
 """Defines the input that each document format's reader is given."""
 
+import bisect
+import codecs
 import dataclasses
-from collections.abc import Callable, Sequence
+import functools
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
-from t2t_keras.data.readers.lines import decode_text
-from t2t_keras.documents.segments import Piece, Segment
+from t2t_keras.data.readers.lines import decode_blocks
+from t2t_keras.documents.segments import Edit, Piece, Segment, joined, spliced
 from t2t_keras.errors import UserError
 from t2t_keras.text.languages import declared_tag, same_language
 
-Writer: TypeAlias = Callable[[], str]
+Writer: TypeAlias = Callable[[], bytes]
 ANY_SPACE = r"[ \t\r\n\f]+"
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,8 +31,40 @@ class Source:
     segments: list[Segment] = dataclasses.field(default_factory=list)
     declared: set[str] = dataclasses.field(default_factory=set)  # The file's own target languages.
 
+    def member(self, name: str, content: bytes, encoding: str = "utf-8") -> "Source":
+        """Returns the source for a part of this document, which shares its list of segments."""
+        return dataclasses.replace(self, name=name, content=content, encoding=encoding)
+
+    @functools.cached_property
     def text(self) -> str:
-        return decode_text(self.content, self.name, self.encoding)
+        """The decoded content, with LF at the end of each line and no byte-order mark."""
+        return _LINE_END.sub("\n", self._as_saved)
+
+    @functools.cached_property
+    def _as_saved(self) -> str:
+        return "".join(decode_blocks(io.BytesIO(self.content), self.name, self.encoding, ""))
+
+    @functools.cached_property
+    def _line_ends(self) -> tuple[list[int], list[int]]:
+        """The offsets in `text` of all line ends, and of those that were saved as CRLF."""
+        ends = [found.start() for found in re.finditer("\n", self.text)]
+        saved = _LINE_END.findall(self._as_saved)
+        return ends, [at for at, end in zip(ends, saved, strict=True) if end == "\r\n"]
+
+    def line_at(self, offset: int) -> int:
+        """Returns the number of the line that has an offset of `text`."""
+        return bisect.bisect_left(self._line_ends[0], offset) + 1
+
+    def spliced(self, edits: Iterable[Edit]) -> bytes:
+        """Applies edits of `text`, and returns UTF-8 with the file's own line ends and BOM."""
+        first = _LINE_END.search(self._as_saved)
+        real = []
+        for start, end, part in edits:
+            if (new := joined([part])) != self.text[start:end]:
+                start, end = (x + bisect.bisect_left(self._line_ends[1], x) for x in (start, end))
+                real.append(Edit(start, end, new.replace("\n", first[0] if first else "\n")))
+        mark = codecs.BOM_UTF8 * self.content.startswith(codecs.BOM_UTF8)
+        return mark + spliced(self._as_saved, real).encode()
 
     def segment(self, pieces: Sequence[Piece], line: int, soft: str | None = None) -> Segment:
         """Creates a segment and adds it to the list of segments to translate."""

@@ -54,8 +54,8 @@ class _Line:
 
 
 def read(source: Source) -> Writer:
-    texts, is_vtt = source.text().split("\n"), source.name.lower().endswith(".vtt")
-    if is_vtt and not source.text().lstrip().startswith("WEBVTT"):
+    texts, is_vtt = source.text.split("\n"), source.name.lower().endswith(".vtt")
+    if is_vtt and not source.text.lstrip().startswith("WEBVTT"):
         raise source.fault(1, "a WebVTT file begins with WEBVTT; add that, or rename it to .srt")
     lines = [line for cue in _cues(texts, is_vtt, source) for line in _lines(cue, texts, is_vtt)]
     sentences = []
@@ -63,15 +63,20 @@ def read(source: Source) -> Writer:
         pieces = [piece for line in group for piece in (" ", *line.body)][1:]
         sentences.append((group, source.segment(pieces, group[0].index + 1)))
 
-    def written() -> str:
+    def written() -> bytes:
         new: list[str | None] = list(texts)
         for group, segment in sentences:
             if segment.is_changed:
                 for index, text in _rewritten(group, segment.translated, is_vtt):
                     new[index] = text
-        return "\n".join(text for text in new if text is not None)
+        return "\n".join(text for text in new if text is not None).encode()
 
     return written
+
+
+def structure(source: Source) -> list[tuple[int, int]]:
+    cues = _cues(source.text.split("\n"), source.name.lower().endswith(".vtt"), source)
+    return [(cue.start, cue.end) for cue in cues]
 
 
 def _cues(texts: list[str], is_vtt: bool, source: Source) -> list[_Cue]:

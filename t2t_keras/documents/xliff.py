@@ -38,13 +38,17 @@ def read(source: Source) -> Writer:
             segment = source.segment(list(_pieces(original)), original.sourceline, soft)
             waiting.append((original, segment))
 
-    def written() -> str:
+    def written() -> bytes:
         for original, segment in waiting:
             _fill(_target_after(original), segment)
         content: bytes = etree.tostring(root.getroottree(), encoding="UTF-8", xml_declaration=True)
-        return content.decode() + "\n"
+        return content + b"\n"
 
     return written
+
+
+def structure(source: Source) -> list[str]:
+    return sorted(map(name_of, parse_xliff(source.content, source.name).iter()))
 
 
 def _set_language(root: Any, source: Source) -> None:
