@@ -1,7 +1,9 @@
-"""One model for six directions against bilingual ones: python -m benchmarks.multilingual FOLDER
+"""One model for six directions against bilingual ones.
 
-It trains what FOLDER lacks, on Multi30k. Each bilingual model sees its pairs as often as the
-multilingual model does.
+    python -m benchmarks.multilingual FOLDER [EPOCHS]
+
+It trains what FOLDER lacks, on Multi30k and one thread. Each bilingual model sees its pairs as
+often as the multilingual model does.
 """
 
 import os
@@ -26,9 +28,11 @@ def corpus(split: str, source: str, target: str) -> t2t_keras.Corpus:
     return t2t_keras.Corpus(**sides, source_lang=source, target_lang=target)
 
 
-def trained(folder: Path, directions, overrides=None) -> t2t_keras.Translator:
+def trained(folder: Path, directions, epochs, overrides=None) -> t2t_keras.Translator:
     train, valid = ([corpus(split, *way) for way in directions] for split in ("train", "val"))
-    t2t_keras.train("multilingual", folder, train, valid, overrides=overrides)
+    t2t_keras.train(
+        "multilingual", folder, train, valid, epochs=epochs, overrides=overrides, threads=1
+    )
     return t2t_keras.load(folder, precision="float32")
 
 
@@ -37,9 +41,9 @@ def share_in(language: str, texts) -> float:
     return sum(bool(each) and each[0].language == language for each in found) / len(texts)
 
 
-def main(folder: Path) -> None:
-    model = trained(folder / "six", DIRECTIONS)
-    bilingual = {way: trained(folder / "-".join(way), [way], BILINGUAL) for way in COMPARED}
+def main(folder: Path, epochs: float | None = None) -> None:
+    model = trained(folder / "six", DIRECTIONS, epochs)
+    bilingual = {way: trained(folder / "-".join(way), [way], epochs, BILINGUAL) for way in COMPARED}
     export = t2t_keras.load(t2t_keras.export_model(folder / "six", folder / "export"))
     print("direction  BLEU  bilingual  in the language  (references)  same in the SavedModel")
     for way in DIRECTIONS:
@@ -56,4 +60,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *map(float, sys.argv[2:]))
