@@ -11,6 +11,8 @@ from t2t_keras.files.formats import WEIGHTS
 _TFLITE_BYTES = 2_000_000_000
 # An export's peak memory was at least this many times the size of the weights.
 _PEAK_MEMORY = {"saved_model": 3, "tflite": 6}
+# An int8 conversion's peak memory was up to this many times the size of the weights, for GPT-2.
+_MOST_INT8_MEMORY = 15
 
 
 def _weight_bytes(model_dirs: Iterable[str | os.PathLike[str]]) -> int:
@@ -34,6 +36,11 @@ def check_size(model_dirs: Iterable[str | os.PathLike[str]], format: str) -> Non
             f"{has}, and converting them needs over {needed / 1e9:.1f} GB of memory where this "
             f"machine has {memory / 1e9:.1f} GB; {directory}, or convert it on a larger machine"
         )
+
+
+def has_memory_for_int8(weight_bytes: int) -> bool:
+    """Returns whether an int8 conversion is sure to fit in this machine's memory."""
+    return weight_bytes * _MOST_INT8_MEMORY <= _memory_bytes()
 
 
 def _memory_bytes() -> int:

@@ -14,6 +14,7 @@ from t2t_keras.backends.process import check_threads
 from t2t_keras.console import log
 from t2t_keras.errors import UserError
 from t2t_keras.files.formats import MANIFEST, WEIGHTS, embedded_manifest, read_manifest
+from t2t_keras.files.size_limits import has_memory_for_int8
 from t2t_keras.generation import engines as generation
 from t2t_keras.generation.api import Engine as GenerationEngine
 from t2t_keras.generation.api import Generator
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 _MAX_BATCH_SIZE = 4096
 # The sizes of weights for which `auto` means int8. A smaller model is a toy, used too little to
-# repay a conversion. A larger one's conversion takes over 8 GB of memory, so it must be asked for.
+# repay a conversion. A larger one's conversion is so slow and large that it must be asked for.
 _INT8_BYTES = range(4_000_000, 1_000_000_000)
 _MOST_DRIFT = 0.1  # In log-probability for each token, between int8 and float32.
 _Engine = TypeVar("_Engine")
@@ -148,7 +149,10 @@ def _text_engine(file: Path, threads: int | None) -> TfliteTextEngine:
 
 def _suits_int8(location: Location) -> bool:
     files = [Path(name, WEIGHTS) for name in location.names]
-    if not all(map(Path.is_file, files)) or sum(map(os.path.getsize, files)) not in _INT8_BYTES:
+    if not all(map(Path.is_file, files)):
+        return False
+    size = sum(map(os.path.getsize, files))
+    if size not in _INT8_BYTES or not has_memory_for_int8(size):
         return False
     # Without a driver, skip importing TensorFlow.
     has_driver = shutil.which("nvidia-smi") is not None

@@ -109,6 +109,16 @@ def test_auto_goes_on_in_float32_if_the_converter_dies(model, translator, monkey
         t2t_keras.load(model, precision="int8")
 
 
+def test_auto_starts_no_conversion_that_could_exhaust_the_memory(model, monkeypatch, capsys):
+    monkeypatch.setattr(loading, "_INT8_BYTES", range(10**9))
+    memory = 10 * (model / "weights.npz").stat().st_size
+    monkeypatch.setattr("t2t_keras.files.size_limits._memory_bytes", lambda: memory)
+    t2t_keras.load(model)
+    said = capsys.readouterr().err
+    assert "Translating in float32" in said
+    assert "Converting" not in said
+
+
 def test_auto_remembers_a_failure_and_asking_for_int8_tries_again(model, monkeypatch, capsys):
     monkeypatch.setattr(loading, "_INT8_BYTES", range(10**9))
     monkeypatch.setattr(sys, "executable", shutil.which("false"))
