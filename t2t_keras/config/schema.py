@@ -122,6 +122,11 @@ class ModelConfig(Section):
         return self.encoder_layers == 0
 
     @property
+    def is_t5(self) -> bool:
+        """Returns whether the network has T5's layers, which other libraries give no biases."""
+        return (self.norm, self.norm_kind, self.positions) == ("pre", "rms", "relative")
+
+    @property
     def key_width(self) -> int:
         return self.d_k or self.d_model // self.heads
 

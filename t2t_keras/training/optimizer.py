@@ -20,10 +20,18 @@ class Optimizer:
 
     Keras's optimisers do their own all-reduce, after clipping and after checking for overflow, so
     their replicas can disagree about both.
+
+    With `keeps_zero_biases`, a bias of zeros is not trained. A fine-tuned T5 is then still a T5,
+    which `transformers` can run.
     """
 
-    def __init__(self, weights: Mapping[str, keras.Variable], config: TrainingConfig) -> None:
-        self._weights, self._config = weights, config
+    def __init__(
+        self,
+        weights: Mapping[str, keras.Variable],
+        config: TrainingConfig,
+        keeps_zero_biases: bool = False,
+    ) -> None:
+        self._weights, self._config, self._keeps_zero_biases = weights, config, keeps_zero_biases
         self._by_shape = _matrices(weights) if config.optimizer == "muon" else {}
         matrices = {name for names in self._by_shape.values() for name in names}
         self._by_adam = [name for name in weights if name not in matrices]
@@ -66,12 +74,18 @@ class Optimizer:
                 v=self.slots[f"adam_v/{name}"].handle,
                 beta1_power=powers[0],
                 beta2_power=powers[1],
-                lr=rate * _size(self._weights[name].value) if self._config.relative_rate else rate,
+                lr=self._rate_of(name, rate),
                 beta1=betas[0],
                 beta2=betas[1],
                 epsilon=self._config.adam_epsilon,
                 grad=gradients[name],
             )
+
+    def _rate_of(self, name: str, rate: tf.Tensor) -> tf.Tensor:
+        weight = self._weights[name].value
+        if self._keeps_zero_biases and name.endswith("/bias"):
+            rate = tf.where(tf.reduce_any(tf.not_equal(weight, 0)), rate, 0.0)
+        return rate * _size(weight) if self._config.relative_rate else rate
 
     def _muon(self, gradients: Mapping[str, tf.Tensor], rate: tf.Tensor, decay: Any) -> None:
         for shape, names in self._by_shape.items():

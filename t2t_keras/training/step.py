@@ -95,7 +95,7 @@ class TrainStep:
         self.steps_per_call = steps_per_call(config)
         self._objective = objective or CrossEntropy(model, config)
         self._weights = self._objective.weights
-        self._optimizer = Optimizer(self._weights, config)
+        self._optimizer = Optimizer(self._weights, config, keeps_zero_biases=model.config.is_t5)
         self.variables = {**named_weights(model), **self._optimizer.slots}
 
         is_one_program = bool(config.fixed_shapes) and not tf.distribute.has_strategy()

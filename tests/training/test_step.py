@@ -155,3 +155,14 @@ def test_an_overflow_skips_the_step():
     before = values_of(rig.step.variables)
     assert rig.take(1, loss_scale=2.0**40).skipped == 1
     assert_close(values_of(rig.step.variables).values(), before.values(), atol=0, rtol=0)
+
+
+def test_a_t5_keeps_its_biases_of_zeros_and_trains_any_that_it_already_has():
+    t5 = {"model.norm_kind": "rms", "model.positions": "relative"}
+    rig, name = Rig(overrides=t5), "encoder/block_0/feed_forward/inner/bias"
+    weights = named_weights(rig.model)
+    weights[name].assign(np.zeros(weights[name].shape))
+    before = values_of(weights)
+    rig.take(1)
+    still = [x for x, after in values_of(weights).items() if np.array_equal(before[x], after)]
+    assert [x for x in still if not x.endswith("key/bias")] == [name]  # A key's has no gradient.
