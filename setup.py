@@ -64,6 +64,7 @@ setup(
             "hypothesis",
             "import-linter",
             "libretranslatepy",
+            "markdown",
             "mypy",
             "openpyxl",
             "playwright",

@@ -1,137 +1,92 @@
-"""Translates HTML.
+"""Translates an HTML or XHTML page, and updates the language, direction and charset it declares."""
 
-The page is split into tags and text, not parsed into a tree, so that everything untranslated is
-written back exactly.
-"""
-
-import functools
-import html
+import re
 import warnings
-from collections.abc import Iterable, Iterator
-from typing import Any
 
-from t2t_keras.documents.html_tokens import INLINE, Token, ends_of, tokens_of
-from t2t_keras.documents.segments import Mark, Part, Piece, Segment, joined, plain_text
-from t2t_keras.documents.source import ANY_SPACE, Source, Writer
+from t2t_keras.documents import templates
+from t2t_keras.documents.html_text import Fragment
+from t2t_keras.documents.html_tokens import Token, tokens_of
+from t2t_keras.documents.segments import Edit
+from t2t_keras.documents.source import XML_ENCODING, Source, Writer
+from t2t_keras.text.languages import likely_script
 
-_TEXT_ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
+_RIGHT_TO_LEFT = ("Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa")
+_CHARSET = re.compile(r"""(?i)<meta\b[^<>]*?charset\s*=\s*["']?([\w.:-]+)""")
+_LANGUAGES = ("lang", "xml:lang")
 
 
 def read(source: Source) -> Writer:
-    parts = parts_of(source.text, 1, source)
-    return lambda: joined(parts).encode()
+    source = source.in_declared_encoding(XML_ENCODING, _CHARSET)
+    tokens = tokens_of(source.text, 1)
+    if tokens and tokens[-1].kind == "other" and re.match(r"<(?!.*>\Z)", tokens[-1].raw, re.DOTALL):
+        problem = "a tag or a comment is never closed, so the rest of the page is not translated"
+        warnings.warn(str(source.fault(tokens[-1].line, problem)), stacklevel=1)
+    root = next((token for token in tokens if token.opens == "html"), None)
+    if root and not source.choose_target():
+        warnings.warn(f"{source.name} is left with no lang; give --target_lang", stacklevel=1)
+    own = root and (root.get("lang") or root.get("xml:lang"))
+    fragment = Fragment(tokens, source, None if not own or _is_code(own) else own)
+    languages = {x.start: found for x in fragment.open_tags if (found := _language(x, source))}
 
-
-def structure(source: Source) -> list[str]:
-    """Lists the tags that are not inline, since only those keep their order in a translation."""
-    return [x.name for x in tokens_of(source.text, 1) if x.name and x.name not in INLINE]
-
-
-def parts_of(text: str, line: int, source: Source) -> list[Part]:
-    """Splits an HTML page or fragment, which starts on `line`, into the parts to write back."""
-    parts: list[Part] = []
-    run: list[tuple[Token, Piece]] = []
-    for token, piece in _pieces(tokens_of(text, line), source):
-        is_block = bool(token.name) and token.name not in INLINE
-        # A menu of links is not a sentence.
-        if is_block or (token.opens == "a" and _is_one_link(run)):
-            parts.append(_run(run, source))
-            run = []
-        if is_block and isinstance(piece, Mark):
-            parts.append(piece.content)
-        else:
-            run.append((token, piece))
-    return [*parts, _run(run, source)]
-
-
-def tag(token: Token, source: Source) -> Part:
-    """Returns a function that writes the tag with its text attributes translated."""
-    own = token.attributes
-    names = (
-        set() if token.is_untranslated or token.opens in ("link", "style") else {*_TEXT_ATTRIBUTES}
-    )
-    if token.opens == "meta" and own.get("name") == "description":
-        names.add("content")
-    if token.opens == "input" and own.get("type") in ("submit", "button", "reset"):
-        names.add("value")
-    texts = {
-        k: source.segment([v], token.line, ANY_SPACE) for k, v in own.items() if v and k in names
-    }
-    changes = _language_and_charset(token, source)
-
-    def written() -> str:
-        now = own | changes | {name: plain_text(each.translated) for name, each in texts.items()}
-        if now == own:
-            return token.raw
-        listed = (f" {k}" if v is None else f' {k}="{html.escape(v)}"' for k, v in now.items())
-        return f"<{token.opens}{''.join(listed)}{' /' * token.raw.endswith('/>')}>"
+    def written() -> bytes:
+        is_translated = source.is_translated
+        fragment.attributes = languages if is_translated else {}
+        output = source.spliced(fragment.edits)
+        if output.isascii() or (not is_translated and source.is_utf8):
+            return output
+        return _declaring_utf8(source, output)
 
     return written
 
 
-def _language_and_charset(token: Token, source: Source) -> dict[str, str]:
-    own, changes = token.attributes, {}
-    if token.opens == "html" and not source.choose_target():
-        warnings.warn(f"{source.name} is left with no lang; give --target_lang", stacklevel=1)
-    for name in ("lang", "xml:lang"):
-        is_wanted = (token.opens, name) == ("html", "lang") and source.choose_target()
-        if (name in own or is_wanted) and not token.keeps_content:
-            changes[name] = source.choose_target() or ""
-    if token.opens == "meta" and (own.get("charset") or "utf-8").lower() != "utf-8":
-        changes["charset"] = "utf-8"
-    if token.opens == "meta" and (own.get("http-equiv") or "").lower() == "content-type":
-        changes["content"] = "text/html; charset=utf-8"
+def structure(source: Source) -> tuple[list[str], list[str]]:
+    """Lists the blocks in order, and sorts the inline tags and code, since those may move."""
+    tokens = [x for x in tokens_of(source.text, 1) if x.kind != "text" and x.opens != "meta"]
+    names = [(x.is_block, x.raw if x.kind == "code" else f"{x.opens}/{x.closes}") for x in tokens]
+    blocks = [name for is_block, name in names if is_block and not name.startswith("<?xml")]
+    return blocks, sorted(name for is_block, name in names if not is_block)
+
+
+def _is_code(value: str) -> bool:
+    return bool(re.search(templates.CODE, value))
+
+
+def _language(token: Token, source: Source) -> dict[str, str]:
+    """Returns the attributes that tell a translated element's language and direction."""
+    names = [x for x in _LANGUAGES if x in token.attributes]
+    is_root, direction = token.opens == "html", token.get("dir").lower()
+    if not (names or is_root or direction) or any(_is_code(token.get(x)) for x in names):
+        return {}
+    target = source.choose_target() or ""
+    changes = dict.fromkeys(names or ["lang"] * bool(is_root and target), target)
+    wanted = "rtl" if likely_script(target) in _RIGHT_TO_LEFT else "ltr"
+    has_direction = token.is_block and direction in ("ltr", "rtl")
+    if target and (has_direction or (is_root and not direction and wanted == "rtl")):
+        changes["dir"] = wanted
     return changes
 
 
-def _pieces(tokens: list[Token], source: Source) -> Iterator[tuple[Token, Piece]]:
-    """Pairs tokens with pieces.
-
-    An element that is kept, or is in another language, is one piece.
-    """
-    page = next((x.attributes.get("lang") for x in tokens if x.opens == "html"), None)
-    ends, at = ends_of(tokens), 0
-    while at < len(tokens):
-        token, end = tokens[at], at + 1
-        own = token.attributes.get("lang")
-        is_foreign = page and own and _base_language(own) != _base_language(page)
-        if token.text is not None:
-            yield token, token.text
-        elif token.keeps_content or is_foreign:
-            end = ends.get(at, end)
-            first = token.raw if is_foreign else tag(token, source)
-            whole = functools.partial(joined, [first, *(x.raw for x in tokens[at + 1 : end])])
-            yield token, Mark(whole, "tag" if token.is_void or token.opens == "svg" else "word")
-        else:
-            kind: Any = "break" if token.name == "br" else "tag"
-            opens = "" if token.is_void else token.opens
-            yield token, Mark(tag(token, source), kind, opens, token.closes)
-        at = end
-
-
-def _is_one_link(run: list[tuple[Token, Piece]]) -> bool:
-    def outermost(pairs: Iterable[tuple[Token, Piece]]) -> Token:
-        real = (x for x, _ in pairs if x.name or any(map(str.isalnum, x.text or "")))
-        return next(real, Token(0))
-
-    return outermost(run).opens == outermost(reversed(run)).closes == "a"
-
-
-def _run(run: list[tuple[Token, Piece]], source: Source) -> Part:
-    if not run:
-        return ""
-    first = next((token for token, _ in run if (token.text or "").strip()), run[0][0])
-    blank = first.raw[: len(first.raw) - len(first.raw.lstrip())]
-    segment = source.segment([x for _, x in run], first.line + blank.count("\n"), ANY_SPACE)
-    as_read = [token.raw if isinstance(piece, str) else piece.content for token, piece in run]
-    return lambda: joined(_parts(segment) if segment.is_changed else as_read)
-
-
-def _parts(segment: Segment) -> Iterator[Part]:
-    for piece in segment.translated:
-        yield html.escape(piece, quote=False) if isinstance(piece, str) else piece.content
-
-
-def _base_language(tag: str) -> str:
-    """Returns the language of a language tag, without its script and region."""
-    return tag.lower().replace("_", "-").partition("-")[0]
+def _declaring_utf8(source: Source, output: bytes) -> bytes:
+    """Makes a page say that it is UTF-8, since a browser would otherwise garble its new letters."""
+    page = Source(source.name, output)
+    tokens = tokens_of(page.text, 1)
+    declarations = [
+        (token.start, found)
+        for token in tokens
+        if token.opens == "meta" or not token.start
+        if (found := _CHARSET.match(token.raw) or XML_ENCODING.match(token.raw))
+    ]
+    edits = [
+        Edit(start + found.start(1), start + found.end(1), "utf-8")
+        for start, found in declarations
+        if found[1].lower() != "utf-8"
+    ]
+    # A page that had other letters than ASCII's without saying so gets its charset from the server.
+    is_known = (source.is_utf8 and not source.content.isascii()) or page.text.startswith("<?xml")
+    if not declarations and not is_known:
+        if head := next((x for x in tokens if x.opens == "head" and not x.is_void), None):
+            edits.append(Edit(head.end, head.end, '<meta charset="utf-8"/>'))
+        elif any(token.opens == "html" for token in tokens):
+            problem = "has no <head> that could declare its charset; serve it as UTF-8"
+            warnings.warn(f"{source.name} {problem}", stacklevel=1)
+    return page.spliced(edits)

@@ -1,9 +1,12 @@
-"""Tokenises HTML into tags and texts, each of which keeps its original characters."""
+"""Splits HTML into tags, texts and template code, in linear time, and keeps every character."""
 
 import dataclasses
-import itertools
-from html.parser import HTMLParser
-from typing import Any
+import re
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from t2t_keras.documents import templates
+from t2t_keras.documents.segments import Edit
 
 
 def _names(text: str) -> frozenset[str]:
@@ -15,78 +18,144 @@ INLINE = _CODE | _names(
     "a abbr acronym b bdi bdo big br cite data del dfn em font i img input ins mark nobr q rp rt "
     "ruby s small span strike strong sub sup svg time u wbr"
 )
-_KEPT = _CODE | _names("pre script style svg textarea xmp")
+_RAW_TEXT = _names("script style textarea xmp")
+_KEPT = _CODE | _RAW_TEXT | _names("pre svg")
 _VOID = _names("area base br col embed hr img input link meta param source track wbr")
 # An element with no end tag ends where another of its group begins.
 _GROUPS = {"li": 1, "dt": 2, "dd": 2, "td": 3, "th": 3, "option": 4, "tr": 5}
+_DEEPEST_END = 256  # An end tag looks this far for its start tag, which keeps the time linear.
+
+# As in a browser, a comment, a tag or a quoted value that is not closed runs to the text's end.
+_MARKUP = re.compile(
+    rf"(?P<code>{templates.CODE}|<\?php[\s\S]*)|<(?P<slash>/?)(?P<name>[A-Za-z][^\s/>{{<]*)"
+    r"|<!--(?:-?>|[\s\S]*?(?:--!?>|\Z))|<!\[CDATA\[[\s\S]*?(?:\]\]>|\Z)|<[!?][^>]*>?"
+)
+_IN_TAG = re.compile(
+    rf"[\s/]*+(?:(?P<end>>|\Z)|{templates.CODE}|(?P<name>.(?:(?!{templates.CODE})[^\s/>=])*+)"
+    rf"""(?:\s*+=\s*+(?:(?P<quote>["'])(?:{templates.CODE}|(?!(?P=quote))[\s\S])*+(?P=quote)?"""
+    rf"|(?P<bare>(?:{templates.CODE}|[^\s>])*+)))?)"
+)
+
+
+class Attribute(NamedTuple):
+    """Holds an attribute's value as it was written, and its span in the tag without the quotes."""
+
+    value: str
+    start: int
+    end: int
+    quote: str | None  # None if the attribute has no equals sign.
 
 
 @dataclasses.dataclass
 class Token:
-    """Holds a tag or a text. A token with neither is a comment or a declaration."""
+    """Holds a text, a tag, template code, or something else to keep, such as a comment."""
 
-    line: int
-    raw: str = ""
-    text: str | None = None
+    kind: Literal["text", "tag", "code", "other"]
+    raw: str
+    start: int
+    line: int = 0
     opens: str = ""
     closes: str = ""
-    attributes: dict[str, str | None] = dataclasses.field(default_factory=dict)
-    is_void: bool = False
+    attributes: dict[str, Attribute] = dataclasses.field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.opens or self.closes
 
     @property
-    def is_untranslated(self) -> bool:
-        is_marked = "notranslate" in (self.attributes.get("class") or "").split()
-        return is_marked or (self.attributes.get("translate") or "").lower() == "no"
+    def end(self) -> int:
+        return self.start + len(self.raw)
+
+    @property
+    def is_void(self) -> bool:
+        is_slash_in_value = any(x.end == len(self.raw) - 1 for x in self.attributes.values())
+        return self.opens in _VOID or (self.raw.endswith("/>") and not is_slash_in_value)
+
+    @property
+    def is_block(self) -> bool:
+        """Whether the token ends a sentence and must keep its place, as `<p>` and `{% if %}` do."""
+        if self.kind == "code":
+            return templates.kind_of(self.raw) == "break"
+        return bool(self.name) and self.name not in INLINE
+
+    @property
+    def translate(self) -> bool | None:
+        """What the element itself says about being translated, if it says anything."""
+        if "notranslate" in self.get("class").split():
+            return False
+        said = self.get("translate").lower() if "translate" in self.attributes else None
+        return {"yes": True, "": True, "no": False, None: None}.get(said)
 
     @property
     def keeps_content(self) -> bool:
-        return self.opens in _KEPT or self.is_untranslated
+        return self.translate is False or (self.opens in _KEPT and not self.translate)
+
+    def get(self, name: str) -> str:
+        return self.attributes[name].value if name in self.attributes else ""
+
+    def setting(self, values: Mapping[str, str]) -> Iterator[Edit]:
+        """Yields the edits of `raw` that set attributes to escaped values, adding any it lacks."""
+        ends = [x.end + len(x.quote or "") for x in self.attributes.values()]
+        is_conditional = re.search(templates.CODE, self.raw)
+        last = len(self.opens) + 1 if is_conditional or not ends else max(ends)
+        for name, value in values.items():
+            if (old := self.attributes.get(name)) is None:
+                yield Edit(last, last, f' {name}="{value}"')
+            else:
+                yield Edit(old.start, old.end, quoted(old, value))
+
+
+def quoted(attribute: Attribute, value: str) -> str:
+    """Returns what must replace an attribute's span to give it an escaped value."""
+    if attribute.quote or (attribute.quote == "" and re.fullmatch(r"[\w-]+", value)):
+        return value
+    return f'{"=" * (attribute.quote is None)}"{value}"'
 
 
 def tokens_of(text: str, line: int) -> list[Token]:
     """Tokenises HTML that starts on `line`. The tokens' `raw` strings join to give `text`."""
-    parser = _Parser(line)
-    parser.feed(text)
-    parser.close()
-    starts = [0, *itertools.accumulate(len(each) + 1 for each in text.split("\n"))]
-    offsets = [starts[row - 1] + column for row, column in parser.places]
-    for token, start, end in zip(parser.tokens, offsets, [*offsets[1:], None], strict=True):
-        token.raw = text[start:end]
-    return [token for token in parser.tokens if token.raw]
+    tokens = [token for token in _tokens(text) if token.raw]
+    for token in tokens:
+        token.line, line = line, line + token.raw.count("\n")
+    return tokens
 
 
-class _Parser(HTMLParser):
-    def __init__(self, line: int) -> None:
-        super().__init__()
-        self.tokens, self.places = [Token(line)], [(1, 0)]
+def _tokens(text: str) -> Iterator[Token]:
+    at = 0
+    while found := _MARKUP.search(text, at):
+        yield Token("text", text[at : found.start()], at)
+        if found["name"]:
+            yield (token := _tag(text, found))
+        else:
+            yield (token := Token("code" if found["code"] else "other", found[0], found.start()))
+        at = token.end
+        if token.opens in _RAW_TEXT and not token.is_void:
+            closing = re.compile(rf"(?i)</{token.opens}[\s/>]|\Z").search(text, at)
+            assert closing
+            yield Token("other", text[at : closing.start()], at)
+            at = closing.start()
+    yield Token("text", text[at:], at)
 
-    def _add(self, **fields: Any) -> None:
-        self.places.append(self.getpos())
-        self.tokens.append(Token(self.tokens[0].line + self.getpos()[0] - 1, **fields))
 
-    def handle_starttag(self, tag: str, attrs: Any) -> None:
-        self._add(opens=tag, attributes=dict(attrs), is_void=tag in _VOID)
-
-    def handle_startendtag(self, tag: str, attrs: Any) -> None:
-        self._add(opens=tag, attributes=dict(attrs), is_void=True)
-
-    def handle_endtag(self, tag: str) -> None:
-        self._add(closes=tag)
-
-    def handle_data(self, data: str) -> None:
-        self._add(text=data)
-
-    def handle_comment(self, data: str) -> None:
-        self._add()
-
-    def handle_decl(self, decl: str) -> None:
-        self._add()
-
-    handle_pi = unknown_decl = handle_comment
+def _tag(text: str, opening: re.Match[str]) -> Token:
+    start, at, attributes = opening.start(), opening.end(), dict[str, Attribute]()
+    while (found := _IN_TAG.match(text, at)) and found["end"] is None:
+        at = found.end()
+        if found["quote"]:
+            first, last, quote = found.end("quote"), at - 1, found["quote"]
+        elif found["bare"] is not None:
+            first, last, quote = found.start("bare"), at, ""
+        else:
+            first, last, quote = at, at, None
+        if found["name"]:
+            value = Attribute(text[first:last], first - start, last - start, quote)
+            attributes.setdefault(found["name"].lower(), value)
+    if not found or not found["end"]:
+        return Token("other", text[start:], start)
+    raw, name = text[start : found.end()], opening["name"].lower()
+    if opening["slash"]:
+        return Token("tag", raw, start, closes=name)
+    return Token("tag", raw, start, opens=name, attributes=attributes)
 
 
 def ends_of(tokens: list[Token]) -> dict[int, int]:
@@ -98,7 +167,7 @@ def ends_of(tokens: list[Token]) -> dict[int, int]:
             ends[stack.pop()] = at
         if token.opens and not token.is_void:
             stack.append(at)
-        elif token.closes in (tokens[each].opens for each in stack[:-256:-1]):
+        elif token.closes and any(tokens[x].opens == token.closes for x in stack[-_DEEPEST_END:]):
             while tokens[stack[-1]].opens != token.closes:
                 ends[stack.pop()] = at
             ends[stack.pop()] = at + 1

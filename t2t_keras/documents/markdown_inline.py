@@ -1,140 +1,153 @@
 """Translates one Markdown paragraph, heading or cell, keeping its emphasis, links and code."""
 
 import dataclasses
-import functools
-import itertools
-import operator
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.helpers import parseLinkLabel
+from t2t_keras.documents.markdown_blocks import block_parser
+from t2t_keras.documents.markdown_masks import UnclosedError, masked, unmasked
+from t2t_keras.documents.markdown_pieces import (
+    Context,
+    Spelled,
+    as_read,
+    is_attribute_list,
+    pieces_of,
+)
+from t2t_keras.documents.segments import Mark, Part, Piece, joined, with_objects_as_words
+from t2t_keras.documents.source import ANY_SPACE
 
-from t2t_keras.documents import html
-from t2t_keras.documents.html_tokens import tokens_of
-from t2t_keras.documents.segments import Mark, Piece, joined, partners
-from t2t_keras.documents.source import ANY_SPACE, Source
-
-_RECORDED = ("backticks", "link", "image", "autolink", "math_inline", "footnote_ref")
 _EMPHASIS = ("em", "strong", "s")
-_SPECIAL = re.compile(r"[\\`*\[\]<~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|!$")
-_STARTS_BLOCK = re.compile(r"^( *\d*)((?<=\d)[.)](?= |$)|(?<!\d)[-+#>=:])", re.MULTILINE)
+_SPECIAL = re.compile(r"[\\`*\[\]<~${}]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|!$|\+(?=\+)")
+_STARTS_BLOCK = re.compile(r"^( *\d*)((?<=\d)[.)](?= |$)|(?<!\d)[-+#>=:!?/|])")
+# Python-Markdown has no backslash escape for these.
+_REFERENCES = {"<": "&lt;", "&": "&amp;"} | {char: f"&#{ord(char)};" for char in "~$=:?/|"}
+# What a block's own syntax takes for its end, whatever the inline parser would make of it.
+_ENDS_BLOCK = {"cell": r"\|", "heading": r"(?<= )#(?=#*$)", "alt": r"[\[\]]"}
 
 
 class Place(NamedTuple):
-    block: str  # The block's HTML tag, such as `p`.
+    block: str  # One of paragraph, heading, cell, title and alt.
     line: int
     raw: str
-    margin: str  # The prefix of the block's later lines, such as a quotation's `> `.
+    margin: str = ""  # The prefix of the block's later lines, such as a quotation's `> `.
 
 
 class Inline:
-    def __init__(
-        self, content: str, place: Place, parser: MarkdownIt, links: dict[str, Any], source: Source
-    ) -> None:
-        self._place, self._parser, self._links, self._source = place, parser, links, source
-        pieces = self._read(content, source)
-        self._segment = source.segment(pieces, place.line, ANY_SPACE)
-        self._as_read = _text(pieces)
+    """Holds the segment of some inline Markdown, and writes its translation as Markdown."""
+
+    def __init__(self, content: str, place: Place, context: Context) -> None:
+        self._place, self._context = place, context
+        pieces = pieces_of(content, place.line, context, self._alt)
+        # An attribute list at the end belongs to the block.
+        self._suffix = as_read([pieces.pop()]) if pieces and is_attribute_list(pieces[-1]) else ""
+        pieces = with_objects_as_words(pieces)
+        self._segment = context.source.segment(pieces, place.line, ANY_SPACE)
+        self._segment.is_valid = lambda pieces: self._markdown(pieces) is not None
+        self._as_read = as_read(pieces)
+        bare = {char for x in pieces if type(x) is str for char in x}
+        spelled = (x for x in pieces if isinstance(x, Spelled) and len(x) == 1 and not x.isalnum())
+        self._spellings = {ord(x): x.raw for x in spelled if x != " " and x not in bare}
+        self._checked: dict[str, bool] = {}
+
+    @property
+    def has_attributes(self) -> bool:
+        return bool(self._suffix)
+
+    @property
+    def has_id(self) -> bool:
+        return "#" in unmasked(self._suffix)
+
+    def title(self, is_translated: bool) -> str:
+        """Returns the text that a reader sees, from which a heading's anchor is made."""
+        pieces = self._segment.translated if is_translated else self._segment.pieces
+        texts = (x if isinstance(x, str) else _shown(x) for x in pieces)
+        return "".join(texts)
 
     def written(self) -> str:
-        """Returns the translated Markdown, escaped only if it would otherwise be parsed wrongly."""
-        pieces, block = self._segment.translated, self._place.block
-        if (text := _text(pieces)) == self._as_read:
+        if (text := self._masked()) is None:
             return self._place.raw
-        if not self._reads_as(text, pieces):
-            text = _text(pieces, escaped=True)
-        if not self._reads_as(text, pieces):  # Stars need a space on one side, and tags do not.
-            text = _text(map(_as_html, pieces), escaped=True)
-        if block in ("td", "th"):
-            return text.replace("|", "\\|")
-        text = text if block == "p" else re.sub(r"(?<= )#+$", r"\\\g<0>", text)
-        return text.replace("\n", f"\n{self._place.margin}")
+        return unmasked(text.replace("\n", f"\n{self._place.margin}"))
+
+    def _masked(self) -> str | None:
+        """Returns the new Markdown, or None if neither the text nor any of its marks changed."""
+        if self._segment.is_changed and (text := self._markdown(self._segment.translated)):
+            return text + self._suffix
+        text = as_read(self._segment.pieces)
+        return None if text == self._as_read else text + self._suffix
+
+    def _alt(self, content: str) -> Part:
+        inline = Inline(content, Place("alt", self._place.line, content), self._context)
+        return lambda: inline._masked() or content
+
+    def _markdown(self, pieces: list[Piece]) -> str | None:
+        """Returns the plainest Markdown that is read as `pieces`, or None if there is none."""
+        return next(
+            (text for text in self._spellings_of(pieces) if self._reads_as(text, pieces)), None
+        )
+
+    def _spellings_of(self, pieces: list[Piece]) -> Iterator[str]:
+        yield self._text(pieces, is_escaped=False)
+        yield self._text(pieces, is_escaped=True)
+        # Stars need a space on one side, and tags do not.
+        yield self._text(map(_as_html, pieces), is_escaped=True)
+
+    def _text(self, pieces: Iterable[Piece], is_escaped: bool) -> str:
+        parts: list[Part] = []
+        for piece in pieces:
+            if isinstance(piece, Mark):
+                parts.append(joined([piece.content]))
+                continue
+            starts_line = not parts or str(parts[-1]).endswith("\n")
+            text = re.sub(ANY_SPACE, " ", piece)
+            text = text.lstrip(" ") if starts_line else text
+            places = self._to_escape(text, is_escaped, starts_line)
+            parts += (self._character(char, at in places) for at, char in enumerate(text))
+        return joined(parts)
+
+    def _to_escape(self, text: str, is_escaped: bool, starts_line: bool) -> set[int]:
+        ends_block = re.finditer(_ENDS_BLOCK.get(self._place.block, "(?!)"), text)
+        places = {found.start() for found in ends_block}
+        if is_escaped:
+            places |= {found.start() for found in _SPECIAL.finditer(text)}
+            if starts_line and (found := _STARTS_BLOCK.match(text)):
+                places.add(found.start(2))
+        return places
+
+    def _character(self, char: str, is_escaped: bool) -> str:
+        if char == "|" and self._place.block == "cell":
+            return self._spellings.get(ord(char), "\\|")
+        escape = _REFERENCES.get(char, f"\\{char}") if is_escaped else char
+        return self._spellings.get(ord(char), escape)
 
     def _reads_as(self, text: str, pieces: list[Piece]) -> bool:
-        if self._place.block == "p":
-            blocks = [token.type for token in self._parser.parse(text, {})]
-            if blocks != ["paragraph_open", "inline", "paragraph_close"]:
-                return False
-        unused = dataclasses.replace(self._source, segments=[])
-        return _shape(self._read(text, unused)) == _shape(pieces)
+        key = f"{text}\0{_shape(pieces)}"
+        if key not in self._checked:
+            self._checked[key] = _shape(pieces) == self._shape_of(text)
+        return self._checked[key]
 
-    def _read(self, content: str, source: Source) -> list[Piece]:
-        tokens = self._parser.parseInline(content, self._links)[0].children or ()
-        return list(_with_code_whole(list(_pieces(tokens, self._place.line, source))))
-
-
-def record_raw(parser: MarkdownIt) -> None:
-    """Makes the parser record each token's original characters, and each link's closing part."""
-
-    def recording(rule: Any, state: Any, is_trial: bool) -> bool:
-        start, count = state.pos, len(state.tokens)
-        if not rule(state, is_trial):
-            return False
-        if len(state.tokens) > count:
-            raw = state.src[start : state.pos]
-            if state.tokens[-1].type in ("link_close", "image") and raw[0] != "<":
-                bracket = state.src.index("[", start)
-                end = parseLinkLabel(state, bracket)
-                raw = state.src[end : state.pos]
-                if raw in ("]", "][]"):  # The text was its label, and is about to change.
-                    raw = f"][{state.src[bracket + 1 : end]}]"
-            state.tokens[-1].meta = {**state.tokens[-1].meta, "raw": raw.replace("\n", " ")}
-        return True
-
-    ruler = parser.inline.ruler
-    for name, rule in list(zip(ruler.get_active_rules(), ruler.getRules(""), strict=True)):
-        if name in _RECORDED:
-            ruler.at(name, functools.partial(recording, rule))
+    def _shape_of(self, text: str) -> str | None:
+        context = self._context
+        try:
+            text = masked(unmasked(text), context.is_mdx)
+        except UnclosedError:
+            return None
+        if self._place.block == "paragraph":
+            blocks = block_parser(context.is_mdx).parse(text, {})
+            if [token.type for token in blocks] != ["paragraph_open", "inline", "paragraph_close"]:
+                return None
+        unused = dataclasses.replace(
+            context, source=dataclasses.replace(context.source, segments=[])
+        )
+        return _shape(pieces_of(text, 1, unused, str))
 
 
-def _pieces(tokens: Iterable[Any], line: int, source: Source) -> Iterator[Piece]:
-    waiting = iter(tokens)
-    for token in waiting:
-        if token.type in ("text", "text_special", "softbreak"):
-            yield token.content or " " * (token.type == "softbreak")
-        elif token.type == "hardbreak":
-            yield Mark("  \n", "break")
-        elif token.type == "image":
-            yield Mark("![", opens="image")
-            yield from _pieces(token.children or (), line, source)
-            yield Mark(token.meta["raw"], closes="image")
-        elif token.markup == "autolink":
-            _, closing = next(waiting), next(waiting)
-            yield Mark(closing.meta["raw"], "word")
-        elif token.type == "html_inline":
-            tag = tokens_of(token.content.replace("\n", " "), line)[0]
-            kind: Any = "break" if tag.name == "br" else "word" if tag.keeps_content else "tag"
-            names = (
-                "" if tag.is_void or not name else f"<{name}" for name in (tag.opens, tag.closes)
-            )
-            yield Mark(html.tag(tag, source), kind, *names)
-        elif token.nesting > 0:
-            yield Mark(token.markup or "[", opens=token.tag)
-        elif token.nesting < 0:
-            yield Mark(token.markup or token.meta["raw"], closes=token.tag)
-        else:
-            yield Mark(token.meta["raw"], "tag" if token.type == "footnote_ref" else "word")
-
-
-def _with_code_whole(pieces: list[Piece]) -> Iterator[Piece]:
-    """Merges each HTML element whose content is kept, such as `<code>`, into one word mark."""
-    pairs, waiting = partners(pieces), iter(pieces)
-    for piece in waiting:
-        if isinstance(piece, Mark) and piece.kind == "word" and piece in pairs:
-            inside = itertools.takewhile(functools.partial(operator.is_not, pairs[piece]), waiting)
-            yield Mark(_text([piece, *inside, pairs[piece]], escaped=True), "word")
-        else:
-            yield piece
-
-
-def _text(pieces: Iterable[Piece], escaped: bool = False) -> str:
-    def text(piece: str) -> str:
-        piece = re.sub(ANY_SPACE, " ", piece)
-        return _STARTS_BLOCK.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", piece)) if escaped else piece
-
-    return joined(text(x) if isinstance(x, str) else x.content for x in pieces)
+def _shown(mark: Mark) -> str:
+    """Returns the text that a mark shows, such as the content of a code span."""
+    code = unmasked(joined([mark.content])) if mark.kind == "word" else ""
+    if code.startswith("`"):
+        return code.strip("`").strip()
+    return "" if code.startswith("![") else re.sub(r"</?\w+(?: [^<>]*)?>", "", code)
 
 
 def _as_html(piece: Piece) -> Piece:
@@ -144,6 +157,9 @@ def _as_html(piece: Piece) -> Piece:
 
 
 def _shape(pieces: Iterable[Piece]) -> str:
+    """Describes text and marks apart from white space, and from how emphasis is written."""
     return "".join(
-        "".join(x.split()) if isinstance(x, str) else f"\0{x.opens}/{x.closes}\0" for x in pieces
+        "".join(x.split()) if isinstance(x, str) else f"\0{x.opens}/{x.closes}\0".replace("<", "")
+        for x in pieces
+        if isinstance(x, str) or x.content != "\n"
     )

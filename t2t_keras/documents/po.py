@@ -1,83 +1,94 @@
 """Translates gettext's PO and POT files, filling the empty entries and marking them fuzzy."""
 
+import functools
 import gettext
 import re
-import warnings
-from typing import Any
+from collections.abc import Iterator
 
+import langcodes
 from translate.lang.data import get_language
 
-from t2t_keras.data.readers.localization import messages, parse_po
-from t2t_keras.documents.segments import Segment, plain_text
+from t2t_keras.data.readers.localization import parse_po
+from t2t_keras.documents import format_strings, restructured_text
+from t2t_keras.documents.po_entries import Entry, entries_of, header_edits, quoted
+from t2t_keras.documents.segments import Edit, Piece, Segment
 from t2t_keras.documents.source import Source, Writer
+from t2t_keras.text.languages import declared_tag
 from t2t_keras.text.masking import literals
 from t2t_keras.text.masking.masked import MaskedText
 
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=\s*([^;]+)")
-# For each kind of format string: the pattern of its directives, and their special characters.
-_PERCENT = re.compile(r"%(?:\([^)]*\))?[-+ #'\d$.*]*[hlLqjzt]*.?", re.DOTALL), "%"
-_BRACES = re.compile(r"\{\{|\}\}|\{[^{}]*\}|[{}]"), "{}"
+_CHARSET = re.compile(r'"Content-Type:[^"]*charset=\s*(?!CHARSET|ASCII)([\w.:-]+)', re.IGNORECASE)
 
 
 def read(source: Source) -> Writer:
-    catalogue = parse_po(source.content, source.name)
-    empty = [x for x in catalogue.unit_iter() if x.source and not any(messages(x.target))]
-    header = catalogue.parseheader()
-    is_template = len(empty) == sum(bool(x.source) for x in catalogue.unit_iter())
-    # Django's template says English.
-    declared = header.get("Language")
-    is_unset = (
-        declared == "en" and not source.target_lang and source.model_lang() not in (None, "en")
+    header = parse_po(source.content, source.name).parseheader()
+    source = source.in_declared_encoding(_CHARSET, is_trusted=True)
+    entries = list(entries_of(source.text))
+    messages = [entry for entry in entries if entry.sources[0]]
+    empty = [entry for entry in messages if not any(entry.targets)]
+    changes = {}
+    says_utf8 = any(
+        re.search(r"(?i)charset=\s*utf-?8", x.targets[0]) for x in entries if x.is_header
     )
-    if is_template and (is_unset or source.is_for_another(declared)):
+    if not says_utf8 and (empty or not source.is_utf8):
+        changes["Content-Type"] = "text/plain; charset=UTF-8"
+    if len(empty) == len(messages) and _is_template(header.get("Language"), source):
         header = {}
     language = source.choose_target(header.get("Language"))
-    changes = {"Content_Type": "text/plain; charset=UTF-8"}
-    if language and not header.get("Language"):
+    if language and empty and not header.get("Language"):
         changes["Language"] = language.replace("-", "_")
-    if not (forms := _PLURAL_FORMS.search(header.get("Plural-Forms", ""))):
-        known = get_language(changes.get("Language") or header.get("Language") or "")
-        if known:
-            changes["Plural_Forms"] = f"nplurals={known[1]}; plural={known[2]};"
-            forms = _PLURAL_FORMS.search(changes["Plural_Forms"])
-    entries = [
-        (unit, [source.segment([text], unit.line_number) for text in _sources(unit, forms, source)])
-        for unit in empty
-    ]
-
-    def written() -> bytes:
-        for unit, segments in entries:
-            texts = [_message(each, unit, source) for each in segments]
-            unit.target = texts if unit.hasplural() else texts[0]
-            unit.markfuzzy()
-        catalogue.updateheader(add=True, **changes)
-        catalogue.encoding = "utf-8"
-        return bytes(catalogue)
-
-    return written
+    forms = header.get("Plural-Forms", "")
+    if language and empty and not _PLURAL_FORMS.search(forms) and (rule := _plural_rule(language)):
+        changes["Plural-Forms"] = forms = rule
+    edits = list(header_edits(source.text, entries, changes))
+    for entry in empty:
+        edits += _filling(entry, _sources(entry, _PLURAL_FORMS.search(forms), source), source)
+    return lambda: source.spliced(edits)
 
 
-def structure(source: Source) -> list[str]:
-    return [unit.getid() for unit in parse_po(source.content, source.name).unit_iter()]
+def structure(source: Source) -> list[tuple[list[str], int]]:
+    return [(entry.sources, len(entry.targets)) for entry in entries_of(source.text)]
 
 
-def _sources(unit: Any, forms: re.Match[str] | None, source: Source) -> list[str]:
+def _is_template(declared: str | None, source: Source) -> bool:
+    """Returns whether the language of a file with no translations is to be replaced."""
+    if declared == "en" and not source.target_lang:  # Django's template says English.
+        return source.model_lang() not in (None, "en")
+    # Another script of the same language is more likely a wrong flag than a template.
+    bases = {declared_tag(x or "").partition("-")[0] for x in (declared, source.target_lang)}
+    return source.is_for_another(declared) and len(bases) > 1
+
+
+def _plural_rule(language: str) -> str | None:
+    """Returns the Plural-Forms of a language's region, or else of the language itself."""
+    if not (tag := declared_tag(language)):
+        return None
+    full = langcodes.get(tag).maximize()
+    base = "nb" if full.language == "no" else str(full.language)
+    # Chinese is listed by region only.
+    known = next(filter(None, map(get_language, (tag, base, f"{base}_{full.territory}"))), None)
+    known = known or (get_language("zh_CN") if base == "zh" else None)
+    return f"nplurals={known[1]}; plural={known[2]};" if known else None
+
+
+def _sources(entry: Entry, forms: re.Match[str] | None, source: Source) -> list[str]:
     """Lists the source text from which each of the target's plural forms is translated."""
-    if not unit.hasplural():
-        return messages(unit.source)
+    if len(entry.sources) == 1:
+        return entry.sources
     if not forms:
         raise source.fault(
-            unit.line_number,
+            source.line_at(entry.start),
             "this plural needs the language's rule; give a --target_lang such as de, "
             "or write Plural-Forms in the header",
         )
     try:
-        chosen = list(map(gettext.c2py(forms[2].strip()), range(200)))
+        chosen = _chosen_forms(forms[2].strip())
     except (ValueError, ArithmeticError):
         raise source.fault(
             1, "the header's Plural-Forms is not a valid formula; correct it"
         ) from None
-    singular, plural = messages(unit.source)
+    singular, plural = entry.sources
     # Where the form for 1 is also that for 21, it has to show the number.
     has_number = (
         literals.mask_literals(MaskedText.of(singular)).spans
@@ -87,45 +98,45 @@ def _sources(unit: Any, forms: re.Match[str] | None, source: Source) -> list[str
     return [singular if n == chosen[1] and is_singular else plural for n in range(int(forms[1]))]
 
 
-def _message(segment: Segment, unit: Any, source: Source) -> str:
-    """Returns a translation that is safe as a format string, or else the source.
-
-    A % or a brace that the model added is doubled, so that it stays literal text.
-    """
-    original, text = plain_text(segment.pieces), plain_text(segment.translated)
-    for flag in re.findall(r"(?<![\w-])(?!no-)([\w-]+)-format", "".join(unit.typecomments)):
-        if not (kind := _kind(flag)):
-            continue
-        directives, special = kind
-        wanted = _directives_in(directives, original)
-        if _directives_in(directives, text) != wanted:
-            masked = literals.mask_literals(MaskedText.of(text))
-            doubled = re.sub(f"[{special}]", r"\g<0>\g<0>", masked.text)
-            text = masked._replace(text=doubled).unmask()
-        if _directives_in(directives, text) != wanted:
-            problem = "the translation would break the format string, so the source is copied"
-            warnings.warn(str(source.fault(segment.line, problem)), stacklevel=1)
-            return original
-    return text
+@functools.lru_cache(16)
+def _chosen_forms(formula: str) -> list[int]:
+    return list(map(gettext.c2py(formula), range(200)))
 
 
-def _kind(flag: str) -> tuple[re.Pattern[str], str] | None:
-    if flag in ("python-brace", "csharp", "rust", "c++"):
-        return _BRACES
-    printf = (
-        "c",
-        "objc",
-        "python",
-        "php",
-        "perl",
-        "ruby",
-        "javascript",
-        "java-printf",
-        "go",
-        "lua",
-    )
-    return _PERCENT if flag in printf else None
+def _filling(entry: Entry, texts: list[str], source: Source) -> Iterator[Edit]:
+    messages = [_Message(text, entry, source) for text in texts]
+
+    def written() -> str:
+        if len(entry.sources) == 1:
+            return f"msgstr {quoted(messages[0].text())}"
+        return "\n".join(f"msgstr[{n}] {quoted(x.text())}" for n, x in enumerate(messages))
+
+    yield from entry.marking_fuzzy()
+    yield Edit(*entry.target_span, written)
 
 
-def _directives_in(directives: re.Pattern[str], text: str) -> list[str]:
-    return sorted(each for each in directives.findall(text) if each not in ("%%", "{{", "}}"))
+class _Message:
+    """Holds one form of an entry, whose translation must keep its directives and its markup."""
+
+    def __init__(self, original: str, entry: Entry, source: Source) -> None:
+        self._original, self._flags = original, entry.flags
+        self._is_java = "java-format" in entry.flags
+        self._is_rst = not self._is_java and restructured_text.is_in(original, entry.comments)
+        pieces: list[Piece] = [original]
+        if self._is_java:
+            pieces = format_strings.java_pieces(original)
+        elif self._is_rst:
+            pieces = restructured_text.pieces_of(original)
+        self._segment: Segment = source.segment(pieces, source.line_at(entry.start))
+        self._segment.is_valid = lambda pieces: self._written(pieces) is not None
+
+    def text(self) -> str:
+        translation = self._segment.is_changed and self._written(self._segment.translated)
+        return translation or self._original
+
+    def _written(self, pieces: list[Piece]) -> str | None:
+        if self._is_rst:
+            text = restructured_text.text_of(pieces, self._original)
+        else:
+            text = format_strings.java_text(pieces) if self._is_java else "".join(map(str, pieces))
+        return text and format_strings.made_safe(text, self._original, self._flags)

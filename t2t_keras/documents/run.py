@@ -16,7 +16,7 @@ from t2t_keras.documents.segments import Segment, checked, plain_text
 from t2t_keras.documents.source import Source, Writer
 from t2t_keras.errors import UserError, extra_needed
 from t2t_keras.files.outputs import check_outputs, open_outputs
-from t2t_keras.text.inputs import MAX_LINE_BYTES
+from t2t_keras.text.inputs import MAX_LINE_BYTES, TOO_MANY_MARKS, has_too_many_marks
 from t2t_keras.text.languages import declared_tag, same_language, standard_tag
 from t2t_keras.translation.api import Translator
 from t2t_keras.translation.results import Reviewed
@@ -29,7 +29,7 @@ FORMATS = {
     **dict.fromkeys((".xlf", ".xliff"), "xliff"),
     **dict.fromkeys((".srt", ".vtt"), "subtitles"),
     **dict.fromkeys((".html", ".htm"), "html"),
-    **dict.fromkeys((".md", ".markdown"), "markdown"),
+    **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
     ".txt": "plain",
 }
 MAX_BYTES = 100_000_000
@@ -101,6 +101,8 @@ class Document:
         for each in self.segments:
             if len(each.text.encode()) > MAX_LINE_BYTES:
                 raise source.fault(each.line, f"a text is over {MAX_LINE_BYTES:,} bytes; split it")
+            if has_too_many_marks(each.text):
+                raise source.fault(each.line, f"a text {TOO_MANY_MARKS}")
         if not self.segments:
             warnings.warn(f"{name} has no text that is still to be translated", stacklevel=1)
 

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 from xml.sax import saxutils
 
@@ -78,6 +78,8 @@ class Segment:
         """Creates a segment. White space that `soft` matches is layout, and becomes a space."""
         self.pieces = self.translated = list(pieces)
         self.line, self._marks, self.is_rejected = line, _named(pieces), False
+        # A format may set this test, which a translation's pieces must pass.
+        self.is_valid: Callable[[list[Piece]], bool] = lambda pieces: True
         self.format = "xml" if self._marks else "text"
         names = {mark: name for name, mark in self._marks.items()}
         escaped = saxutils.escape if self._marks else str
@@ -108,8 +110,8 @@ class Segment:
         pieces: list[Piece] = [
             self._marks[part] if n % 2 else unescaped(part) for n, part in enumerate(parts) if part
         ]
-        self.translated = pieces
-        if partners(pieces) != partners(self.pieces):
+        self.translated = list(_spaced_like(self.pieces, pieces))
+        if partners(pieces) != partners(self.pieces) or not self.is_valid(self.translated):
             self.reject()
 
     def reject(self) -> None:
@@ -149,6 +151,37 @@ def checked(
 def plain_text(pieces: Iterable[Piece]) -> str:
     """Joins the text of `pieces`, without their marks."""
     return "".join(piece for piece in pieces if isinstance(piece, str))
+
+
+def with_objects_as_words(pieces: Sequence[Piece]) -> list[Piece]:
+    """Makes a word of each lone tag that stands for one, as in "Press <img> to go"."""
+    result = list(pieces)
+    for at in _spaced_tags(pieces):
+        before, mark, after = pieces[at - 1 : at + 2]
+        is_mid_sentence = str(before).rstrip()[-1:].isalnum() and str(after).strip()
+        if is_mid_sentence and isinstance(mark, Mark):
+            result[at] = Mark(mark.content, "word")
+    return result
+
+
+def _spaced_tags(pieces: Sequence[Piece]) -> Iterator[int]:
+    """Yields the index of each lone tag that has white space on both sides."""
+    for at, (before, mark, after) in enumerate(zip(pieces, pieces[1:], pieces[2:], strict=False)):
+        is_lone = isinstance(mark, Mark) and mark.kind == "tag" and not (mark.opens or mark.closes)
+        is_spaced = isinstance(before, str) and isinstance(after, str)
+        if is_lone and is_spaced and str(before)[-1:].isspace() and str(after)[:1].isspace():
+            yield at + 1
+
+
+def _spaced_like(source: list[Piece], pieces: list[Piece]) -> Iterator[Piece]:
+    """Keeps words from touching a lone tag, such as an image, that stood apart in the source."""
+    apart = {source[at] for at in _spaced_tags(source)}
+    for before, piece, after in zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False):
+        if isinstance(piece, str):
+            lead, trail = before in apart and piece[0].isalnum(), after in apart
+            yield " " * lead + piece + " " * (trail and not piece[-1].isspace())
+        else:
+            yield piece
 
 
 def _named(pieces: Sequence[Piece]) -> dict[str, Mark]:

@@ -16,7 +16,22 @@ from t2t_keras.text.languages import declared_tag, same_language
 
 Writer: TypeAlias = Callable[[], bytes]
 ANY_SPACE = r"[ \t\r\n\f]+"
+XML_ENCODING = re.compile(r"""\A<\?xml\s[^<>]*?encoding\s*=\s*["']([\w.:-]+)""")
+_UTF16_STARTS = {
+    b"\xff\xfe": "utf-16",
+    b"\xfe\xff": "utf-16",
+    b"<\0": "utf-16-le",
+    b"\0<": "utf-16-be",
+}
 _LINE_END = re.compile(r"\r\n?|\n")
+
+
+@dataclasses.dataclass(frozen=True)
+class Site:
+    """Holds what a page must know about the other files of its folder."""
+
+    fragments: frozenset[str] = frozenset()  # The parts after # of all links.
+    is_hugo: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,10 +45,42 @@ class Source:
     model_lang: Callable[[], str | None] = lambda: None  # This call may have to load the model.
     segments: list[Segment] = dataclasses.field(default_factory=list)
     declared: set[str] = dataclasses.field(default_factory=set)  # The file's own target languages.
+    site: Site = dataclasses.field(default_factory=Site)
 
     def member(self, name: str, content: bytes, encoding: str = "utf-8") -> "Source":
         """Returns the source for a part of this document, which shares its list of segments."""
         return dataclasses.replace(self, name=name, content=content, encoding=encoding)
+
+    def in_declared_encoding(
+        self, *declarations: re.Pattern[str], is_trusted: bool = False
+    ) -> "Source":
+        """Returns this source in the encoding that a pattern's group names.
+
+        Unless the declaration `is_trusted`, it yields to an encoding that the user gave and to
+        content that is valid UTF-8, since editors often leave an old declaration behind.
+        """
+        if self.content[:2] in _UTF16_STARTS:
+            return dataclasses.replace(self, encoding=_UTF16_STARTS[self.content[:2]])
+        matches = (each.search(self.content.decode("latin-1")) for each in declarations)
+        name = next((found[1].lower() for found in matches if found), "utf-8")
+        if name.startswith("utf-16") or self.content.startswith(codecs.BOM_UTF8):
+            name = "utf-8"
+        if not is_trusted:
+            is_valid = self.content.decode(errors="ignore").encode() == self.content
+            if not self.is_utf8 or (is_valid and not name.startswith("iso-2022")):
+                return self
+            if name in ("iso-8859-1", "latin1", "us-ascii"):  # Browsers read these as cp1252.
+                name = "cp1252"
+        return dataclasses.replace(self, encoding=name)
+
+    @property
+    def is_utf8(self) -> bool:
+        return self.encoding.lower().replace("_", "-") in ("utf-8", "utf8", "utf-8-sig")
+
+    @property
+    def is_translated(self) -> bool:
+        """Whether any segment now differs from its source."""
+        return any(each.is_changed for each in self.segments)
 
     @functools.cached_property
     def text(self) -> str:

@@ -5,15 +5,16 @@ settings, voices, notes and styles.
 """
 
 import dataclasses
-import html
 import itertools
 import re
-from collections.abc import Container, Iterator
+import warnings
+from collections.abc import Callable, Container, Iterator
 
 from pysubs2.time import timestamp_to_ms
 
 from t2t_keras.documents.redistribution import redistribute
-from t2t_keras.documents.segments import Mark, Piece, partners, plain_text
+from t2t_keras.documents.references import Escaper, decoded
+from t2t_keras.documents.segments import Edit, Mark, Piece, partners, plain_text
 from t2t_keras.documents.source import Source, Writer
 from t2t_keras.text.punctuation import CLOSERS, STOPS
 
@@ -27,6 +28,8 @@ _NEW_SPEAKER = re.compile(r"[-–—♪♫]|>>")
 _LABEL = re.compile(r"[\[(]|[A-Z][A-Z ]+:")
 _SENTENCE_END = re.compile(rf"(?:[{STOPS}][{CLOSERS}]*|[\])]|--|—)$")
 _LONGEST_PAUSE, _MOST_CUES = 3000, 6  # The limits within one sentence, in milliseconds and in cues.
+_MOST_LINES = 24  # Dividing a sentence among its lines takes quadratic time.
+_LANGUAGE = re.compile(r"(?i)\s*WEBVTT.*(?:\n(?!.*-->).+)*?\nLanguage:[ \t]*([\w-]*)")
 # After a pause of this many milliseconds, or this many characters, a capital starts a sentence.
 _SENTENCE_PAUSE, _SENTENCE_LENGTH = 1000, 120
 
@@ -63,15 +66,22 @@ def read(source: Source) -> Writer:
         pieces = [piece for line in group for piece in (" ", *line.body)][1:]
         sentences.append((group, source.segment(pieces, group[0].index + 1)))
 
-    def written() -> bytes:
-        new: list[str | None] = list(texts)
-        for group, segment in sentences:
-            if segment.is_changed:
-                for index, text in _rewritten(group, segment.translated, is_vtt):
-                    new[index] = text
-        return "\n".join(text for text in new if text is not None).encode()
+    starts = [0, *itertools.accumulate(len(text) + 1 for text in texts)]
+    header = _LANGUAGE.match(source.text) if is_vtt else None
+    language = [Edit(*header.span(1), source.choose_target() or "")] if header else []
+    if header and not source.choose_target():
+        warnings.warn(f"{source.name} is left with no Language; give --target_lang", stacklevel=1)
 
-    return written
+    def edits() -> Iterator[Edit]:
+        yield from language * source.is_translated
+        for group, segment in (each for each in sentences if each[1].is_changed):
+            raw = " ".join(_MARK.sub(" ", texts[line.index]) for line in group)
+            escaped = Escaper(raw) if is_vtt else _look_alike
+            for index, row in _rewritten(group, segment.translated):
+                # A line that is not needed goes with the line break before it.
+                yield Edit(starts[index] - (not row), starts[index + 1] - 1, _text(row, escaped))
+
+    return lambda: source.spliced(edits())
 
 
 def structure(source: Source) -> list[tuple[int, int]]:
@@ -91,7 +101,10 @@ def _cues(texts: list[str], is_vtt: bool, source: Source) -> list[_Cue]:
             example = f"00:00:01{'.' if is_vtt else ','}000"
             raise source.fault(index + 1, f"the times are malformed; write {example} --> {example}")
         elif not text.strip():
-            is_in_cue = is_in_cue and not is_vtt
+            # Only an empty line ends a WebVTT cue, though people also leave a space between blocks.
+            then = texts[index + 2] if index + 2 < len(texts) else ""
+            is_before_block = _TIMING.match(then) or re.match(r"(NOTE|STYLE|REGION)\b", following)
+            is_in_cue = is_in_cue and not (is_vtt and (not text or is_before_block))
         elif is_in_cue and not (text.strip().isdigit() and _LIKE_TIMING.match(following)):
             cues[-1].lines.append(index)
     if not cues and not is_vtt and any(map(str.strip, texts)):
@@ -115,7 +128,7 @@ def _pieces(text: str, is_vtt: bool) -> Iterator[Piece]:
     """Splits a line into marks and text, with any possible lead or trail as a piece of its own."""
     for n, part in enumerate(_MARK.split(text)):
         if n % 2 == 0:
-            part = html.unescape(part) if is_vtt else part
+            part = decoded(part) if is_vtt else part
             start = _LEAD.match(part).end()  # type: ignore[union-attr]
             end = max(start, len(part.rstrip(" \t♪♫")))
             yield from filter(None, (part[:start], part[start:end], part[end:]))
@@ -138,7 +151,7 @@ def _edge(row: list[Piece], pattern: re.Pattern[str], inner: Container[Mark]) ->
 def _sentences(lines: list[_Line]) -> Iterator[list[_Line]]:
     group: list[_Line] = []
     for line in lines:
-        if group and not _continues_sentence(group, line):
+        if group and (len(group) >= _MOST_LINES or not _continues_sentence(group, line)):
             yield group
             group = []
         group.append(line)
@@ -170,10 +183,8 @@ def _continues_sentence(group: list[_Line], line: _Line) -> bool:
     )
 
 
-def _rewritten(
-    group: list[_Line], translation: list[Piece], is_vtt: bool
-) -> Iterator[tuple[int, str | None]]:
-    """Yields each line's index and new text, or None if the translation is too short to need it."""
+def _rewritten(group: list[_Line], translation: list[Piece]) -> Iterator[tuple[int, list[Piece]]]:
+    """Yields each line's index and new pieces, of which a short translation may leave it none."""
     cues = [list(lines) for _, lines in itertools.groupby(group, lambda line: id(line.cue))]
     for lines, share in zip(
         cues, redistribute(translation, [_length(x) for x in cues]), strict=True
@@ -184,24 +195,21 @@ def _rewritten(
             rows += [[]] * bool(body or not rows)
             rows[-1] = [*rows[-1], *line.lead, *body, *line.trail]
         for line, row in itertools.zip_longest(lines, rows):
-            yield line.index, _text(row, is_vtt) if row else None
+            yield line.index, row or []
 
 
 def _length(lines: list[_Line]) -> int:
     return sum(len(x) if isinstance(x, str) else 1 for line in lines for x in (*line.body, " "))
 
 
-def _text(pieces: list[Piece], is_vtt: bool) -> str:
-    """Writes a line.
-
-    SRT has no escapes, so text that looks like a tag or time gets a look-alike.
-    """
+def _text(pieces: list[Piece], escaped: Callable[[str], str]) -> str:
     parts = []
     for is_text, alike in itertools.groupby(pieces, lambda piece: isinstance(piece, str)):
         part = "".join(x if isinstance(x, str) else x.content for x in alike)
-        if is_text and is_vtt:
-            part = html.escape(part, quote=False)
-        elif is_text:
-            part = re.sub(r"<(?=/?[a-zA-Z])", "‹", part).replace("{\\", "{∖").replace("-->", "→")
-        parts.append(part.replace("\n", " "))
+        parts.append(re.sub("[\r\n]", " ", escaped(part) if is_text else part))
     return "".join(parts)
+
+
+def _look_alike(text: str) -> str:
+    """Replaces what looks like a tag or a time in SRT, which has no escapes."""
+    return re.sub(r"<(?=/?[a-zA-Z])", "‹", text).replace("{\\", "{∖").replace("-->", "→")

@@ -1,12 +1,16 @@
 """Validates the texts and the lists that callers pass in."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias, TypeVar
 
 from t2t_keras.errors import UserError
 
 MAX_LINE_BYTES = 1_000_000
+MAX_COMBINING_MARKS = 500  # In one run. Unicode's normalisation sorts a run in quadratic time.
+TOO_MANY_MARKS = f"has over {MAX_COMBINING_MARKS} combining marks in a row; remove some"
 # An export checks itself on these texts. They are made up, so that no line of the user's corpus
 # ships.
 SAMPLES = ("A dog runs.", "Two people are talking in the street.", "½ café 😀")
@@ -51,4 +55,19 @@ def check_texts(texts: Iterable[str], most_bytes: int | None = MAX_LINE_BYTES) -
             raise UserError(f"text {number} holds a lone surrogate; decode it again") from None
         if most_bytes and size > most_bytes:
             raise UserError(f"text {number} is over {most_bytes:,} bytes; send it in parts")
+        if most_bytes and has_too_many_marks(text):
+            raise UserError(f"text {number}, which begins {text[:20]!a}, {TOO_MANY_MARKS}")
     return texts
+
+
+def has_too_many_marks(text: str) -> bool:
+    """Returns whether a run of combining marks, across invisible characters, is too long."""
+    if len(text) <= MAX_COMBINING_MARKS or text.isascii():
+        return False
+    runs = (run for run in re.findall(r"[^\w !-~]+", text) if len(run) > MAX_COMBINING_MARKS)
+    counts = (sum(map(_is_reordered, run)) for run in runs)
+    return any(count > MAX_COMBINING_MARKS for count in counts)
+
+
+def _is_reordered(char: str) -> bool:
+    return unicodedata.combining(unicodedata.normalize("NFD", char)[0]) > 0

@@ -47,6 +47,12 @@ def answering(*translations):
     )
 
 
+def greek_shouted(text):
+    """Tests write the prose of a document in Greek letters, and its code in Latin ones."""
+    return re.sub("[α-ω]", lambda letter: letter[0].upper(), text)
+
+
+SHOUTING_GREEK = rewriting(greek_shouted)
 COPYING, SHOUTING = rewriting(str), rewriting(str.upper)
 ATTACKING = rewriting(lambda text: f"{text} {HOSTILE}" if text.strip() else text)
 

@@ -5,6 +5,7 @@ import pytest
 from translate.storage.pypo import pofile
 
 from t2t_keras import UserError
+from t2t_keras.documents.run import Document
 from tests.documents.doubles import ATTACKING, COPYING, answering, rewriting, through
 
 TEMPLATE = r"""# A title.
@@ -56,7 +57,19 @@ def test_only_empty_entries_are_filled_and_marked_and_the_rest_stays():
 
 @pytest.mark.parametrize(
     ("language", "singular"),
-    [("ja", "-"), ("fr", "1-"), ("pt_BR", "1-"), ("pl", "1--"), ("ru", "---"), ("ar", "-1----")],
+    [
+        ("ja", "-"),
+        ("fr", "1-"),
+        ("pt_BR", "1-"),
+        ("pl", "1--"),
+        ("ru", "---"),
+        ("ar", "-1----"),
+        ("de-AT", "1-"),
+        ("es-419", "1-"),
+        ("sr-Latn", "---"),
+        ("zh-Hant", "-"),
+        ("no", "1-"),
+    ],
 )
 def test_plurals_follow_the_language(language, singular):
     forms = check(through(COPYING, "a.pot", TEMPLATE, language))[2].target.strings
@@ -69,14 +82,55 @@ def test_what_the_model_writes_breaks_no_format_string():
     percent, braces = entry("python", "%(n)d percent"), entry("python-brace", "{n} left")
     assert check(through(answering("%(n)d % davon"), "a.po", percent))[0].target == "%(n)d %% davon"
     assert check(through(answering("{n} übrig :}"), "a.po", braces))[0].target == "{n} übrig :}}"
-    with pytest.warns(UserWarning, match="line 1: the translation would break"):
-        assert check(through(answering("%(n)d %s"), "a.po", percent))[0].target == "%(n)d percent"
+    document = Document("a.po", percent.encode(), "utf-8", "de")
+    [doubt] = document.translate(answering("%(n)d %s"), lambda done: None)
+    assert (doubt.line, doubt.reasons) == (1, ("untranslated",))
+    assert check(document.written().decode())[0].target == "%(n)d percent"
 
 
-def test_another_charset_and_crlf_give_the_same_file():
+@pytest.mark.parametrize(
+    ("flag", "original", "answer", "expected"),
+    [
+        ("c++", "{0:>4} files", "{0:>4} Dateien :}", "{0:>4} Dateien :}}"),
+        ("awk", "%d percent", "%d % davon", "%d %% davon"),
+        ("c", "%s has %d", "%d hat %s", "%s has %d"),
+        ("java", "The user {0}", "L'utilisateur {0}", "L''utilisateur {0}"),
+        ("java", "Don''t type '{' in {0}", "N'écris &w1; en {0}", "N''écris '{' en {0}"),
+        ("no-c", "Run this::", "Führe das aus.", "Führe das aus::"),
+        ("no-c", "Read `a guide <http://a.org>`_.", "<g1>Buch</g1>s", "`Buch <http://a.org>`_\\ s"),
+        ("no-c", "See `Setup`_", "<g1>Aufbau</g1> *", "`Aufbau <Setup_>`_ \\*"),
+        ("no-c", ":ref:`this <a>` ``b``", "&w5; <g1>das</g1>", "``b`` :ref:`das <a>`"),
+        ("no-c", "**a** :func:`b`", "<g1>c &w5;</g1>", "**a** :func:`b`"),
+    ],
+)
+def test_directives_and_restructured_text_survive(flag, original, answer, expected):
+    content = f'#, {flag}-format\nmsgid "{original}"\nmsgstr ""\n'
+    assert check(through(answering(answer), "a.po", content))[0].target == expected
+
+
+def test_the_translations_and_the_header_s_fields_are_the_only_changes():
+    expected = (
+        TEMPLATE.replace("Language: ", "Language: de")
+        .replace("CHARSET", "UTF-8")
+        .replace("INTEGER; plural=EXPRESSION", "2; plural=(n != 1)")
+        .replace("msgctxt", "#, fuzzy\nmsgctxt")
+        .replace('\\n"\nmsgstr ""', '\\n"\nmsgstr "Open \\"it\\"\\n"')
+        .replace("#, c-format", "#, fuzzy, c-format")
+        .replace('[0] ""\nmsgstr[1] ""', '[0] "One file"\nmsgstr[1] "%d files"')
+    )
+    assert through(COPYING, "a.pot", TEMPLATE) == expected
+
+
+def test_a_file_for_one_script_is_not_filled_in_another():
+    content = 'msgid ""\nmsgstr "Language: zh_TW\\n"\n\nmsgid "a"\nmsgstr ""\n'
+    with pytest.raises(UserError, match="is for zh_TW, not zh-CN"):
+        through(COPYING, "a.po", content, "zh-CN")
+
+
+def test_another_charset_gives_the_same_file_and_crlf_stays():
     clean = TEMPLATE.replace("Fertig", "Готово").replace("A title", "Заголовок")
     saved = clean.replace("CHARSET", "KOI8-R").replace("\n", "\r\n").encode("koi8-r")
-    assert through(COPYING, "a.po", saved) == through(COPYING, "a.po", "\ufeff" + clean)
+    assert through(COPYING, "a.po", saved) == through(COPYING, "a.po", clean).replace("\n", "\r\n")
 
 
 @pytest.mark.parametrize(

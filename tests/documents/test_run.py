@@ -55,7 +55,8 @@ def test_a_repeated_text_is_translated_once():
 def test_an_unknown_format_and_a_missing_extra_are_named(monkeypatch):
     with pytest.raises(UserError, match=r"a\.pages is in no format.* \.po "):
         through(SHOUTING, "a.pages", "")
-    monkeypatch.delitem(sys.modules, "t2t_keras.documents.markdown", raising=False)
+    for name in ("markdown", "markdown_blocks"):
+        monkeypatch.delitem(sys.modules, f"t2t_keras.documents.{name}", raising=False)
     monkeypatch.setitem(sys.modules, "markdown_it", None)
     with pytest.raises(UserError, match=r"needs markdown_it.*t2t-keras\[documents\]"):
         through(SHOUTING, "a.md", "")

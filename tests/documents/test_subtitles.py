@@ -5,7 +5,15 @@ from hypothesis import strategies as st
 
 from t2t_keras import UserError
 from t2t_keras.documents.redistribution import redistribute
-from tests.documents.doubles import ATTACKING, COPYING, SHOUTING, answering, shown, through
+from tests.documents.doubles import (
+    ATTACKING,
+    COPYING,
+    SHOUTING,
+    answering,
+    greek_shouted,
+    shown,
+    through,
+)
 
 SRT = """1
 00:00:01,000 --> 00:00:02,000
@@ -77,8 +85,8 @@ def test_what_the_model_writes_stays_text(name, content):
 def test_how_it_was_saved_changes_nothing():
     clean = through(SHOUTING, "a.srt", SRT + "café\n")
     saved = (SRT + "café\n").replace("\n", "\r\n")
-    assert through(SHOUTING, "A.SRT", "\ufeff" + saved) == clean
-    assert through(SHOUTING, "a.srt", saved.encode("cp1252"), encoding="cp1252") == clean
+    assert through(SHOUTING, "A.SRT", "\ufeff" + saved) == "\ufeff" + clean.replace("\n", "\r\n")
+    assert through(SHOUTING, "a.srt", (SRT + "café\n").encode("cp1252"), encoding="cp1252") == clean
     assert through(SHOUTING, "a.srt", (SRT + "café\n").replace("\n\n", "\n")) == clean.replace(
         "\n\n", "\n"
     )
@@ -122,3 +130,15 @@ def test_without_stops_a_capital_after_a_pause_begins_a_sentence():
     }
     content = "".join(f"1\n00:00:0{times}\n{text}\n\n" for times, text in cues.items())
     assert shown("a.srt", content) == ["we went to Rome", "So"]
+
+
+def test_a_line_of_one_space_ends_no_webvtt_cue_and_the_language_follows():
+    times = "00:01.000 --> 00:02.000"
+    content = f"WEBVTT\nLanguage: en\n\n{times}\n \n>> α&nbsp;\n \nname\n{times}\nβ\n \nNOTE a\n"
+    assert through(SHOUTING, "a.vtt", content) == greek_shouted(content).replace(": en", ": de")
+
+
+def test_a_cue_of_many_lines_is_translated_in_bounded_parts():
+    content = "WEBVTT\n\n00:01.000 --> 00:02.000\n" + "α β\n" * 500
+    assert max(map(len, shown("a.vtt", content))) < 100
+    assert through(SHOUTING, "a.vtt", content) == greek_shouted(content)

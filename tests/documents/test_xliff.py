@@ -1,9 +1,20 @@
+import re
+
 import pytest
 from lxml import etree
 from translate.storage.xliff import xlifffile
 
 from t2t_keras import UserError
-from tests.documents.doubles import ATTACKING, COPYING, HOSTILE, SHOUTING, answering, shown, through
+from tests.documents.doubles import (
+    ATTACKING,
+    COPYING,
+    HOSTILE,
+    SHOUTING,
+    answering,
+    greek_shouted,
+    shown,
+    through,
+)
 
 
 def first(units, head=""):
@@ -97,3 +108,53 @@ def test_no_entity_is_fetched(tmp_path):
 def test_a_fault_is_named(content, message):
     with pytest.raises(UserError, match=message):
         through(COPYING, "a.xlf", content)
+
+
+def second(segments):
+    return (
+        '<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcLang="en">'
+        f'<file id="f"><unit id="1">{segments}</unit></file></xliff>'
+    )
+
+
+def test_a_target_that_is_waiting_is_translated():
+    states = ("new", "needs-translation", "needs-review-translation", "final")
+    units = "".join(unit(x, f"<target state='{x}'>{x}</target>") for x in states)
+    assert shown("a.xlf", first(units)) == ["new", "needs-translation"]
+    content = second('<segment state="initial"><source>a</source><target>a</target></segment>')
+    assert (
+        '<segment state="translated" subState="t2t:needs-review"><source>a</source><target>A<'
+    ) in through(SHOUTING, "a.xlf", content)
+
+
+def test_xcode_s_template_is_translated_and_a_real_translation_in_it_is_kept():
+    units = unit("a", '<target state="translated">a</target>') + unit("b", "<target>c</target>")
+    content = first(units).replace("original=", 'target-language="en" original=')
+    with pytest.warns(UserWarning, match="line 4: a target differs from its source"):
+        text = through(SHOUTING, "a.xlf", content)
+    expected = content.replace('"translated">a', '"needs-review-translation">A')
+    assert text == expected.replace('target-language="en"', 'target-language="de"')
+
+
+def test_an_annotation_protects_text_even_across_segments():
+    sources = (
+        'α <sm id="1" translate="no"/>a &amp; b<em startRef="1"/> β <sm id="2" translate="no"/>c',
+        'd<em startRef="2"/> γ <mrk id="3" translate="no">e '
+        '<mrk id="4" translate="yes">δ</mrk></mrk>',
+    )
+    content = second("".join(f"<segment><source>{x}</source></segment>" for x in sources))
+    text = through(SHOUTING, "a.xlf", content)
+    assert re.findall("<target>(.*?)</target>", text) == list(map(greek_shouted, sources))
+
+
+def test_the_way_that_the_xml_was_written_stays():
+    content = """<?xml version='1.0' encoding='ISO-8859-1'?>\r
+<!DOCTYPE x:xliff [<!-- <a> --><!ENTITY e "<b>">]><x:xliff  xmlns:x='urn:a' version='1.2'>\r
+<x:file target-language='de' original='a>b'><x:trans-unit\r
+  id='&#49;'>\r
+  <x:source><![CDATA[<é>]]> <x:x  id='1' /></x:source>\r
+</x:trans-unit></x:file></x:xliff>"""
+    target = """<x:target state="needs-review-translation">&lt;É&gt; <x:x  id='1' /></x:target>"""
+    expected = content.replace("</x:source>", f"</x:source>\r\n  {target}")
+    text = through(answering("&lt;É&gt; &w1;"), "a.xlf", content.encode("latin-1"))
+    assert text == expected.replace("ISO-8859-1", "UTF-8")
