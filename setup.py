@@ -20,7 +20,10 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["t2t_keras", "t2t_keras.*"]), "t2t_keras.configs"],
     package_dir={"t2t_keras.configs": "configs"},
-    package_data={"t2t_keras": ["py.typed", "*/page.html"], "t2t_keras.configs": ["*.yaml"]},
+    package_data={
+        "t2t_keras": ["py.typed", "pictures/page.html", "server/page/*"],
+        "t2t_keras.configs": ["*.yaml"],
+    },
     install_requires=[
         "absl-py>=2.1",
         "ai-edge-litert>=2.4,<2.5",  # We call its C API, which changes between minor versions.

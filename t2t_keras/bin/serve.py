@@ -33,6 +33,12 @@ flags.DEFINE_integer(
     flag_values=FLAGS,
 )
 flags.DEFINE_integer(
+    "max_archive_bytes",
+    30_000_000,
+    "Take a DOCX, PPTX or EPUB file of up to this many bytes. --max_bytes limits the text in it.",
+    flag_values=FLAGS,
+)
+flags.DEFINE_integer(
     "max_requests",
     128,
     "Refuse further requests, with status 429, while this many are in progress.",
@@ -64,9 +70,11 @@ def _model(given: str) -> str | dict[tuple[str, str], str]:
 def _serve() -> None:
     command.require(FLAGS, "model")
     models = list(map(_model, FLAGS.model))
-    names = ("host", "port", "max_bytes", "max_requests", "precision", "timeout", "threads")
-    allowed = ("allowed_origins", "allowed_hosts")
-    t2t_keras.serve(models, **{name: FLAGS[name].value for name in (*names, *allowed)})
+    names = (
+        *("host", "port", "precision", "timeout", "threads"),
+        *("max_bytes", "max_archive_bytes", "max_requests", "allowed_origins", "allowed_hosts"),
+    )
+    t2t_keras.serve(models, **{name: FLAGS[name].value for name in names})
 
 
 def main() -> NoReturn:

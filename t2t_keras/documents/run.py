@@ -32,6 +32,7 @@ FORMATS = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
     ".txt": "plain",
 }
+ARCHIVES = (".docx", ".pptx", ".epub")
 MAX_BYTES = 100_000_000
 _WINDOW = 512  # Segments that are sorted by length together, between two reports of progress.
 

@@ -13,6 +13,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import Message
 
+from t2t_keras.server.errors import InvalidKeyError
+
 _SECONDS_FOR_A_BODY = 60
 _MOST_FIELDS = 10_000
 
@@ -24,26 +26,34 @@ class Admission:
     max_bytes: int
     max_requests: int
     api_key: str | None
+    max_archive_bytes: int = 0  # A DOCX file is mostly pictures, so it may exceed `max_bytes`.
     _taken: int = 0
     # The bytes received so far of each body that is still arriving, keyed by its deadline.
     _arriving: dict[asyncio.Timeout, int] = dataclasses.field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.max_archive_bytes = max(self.max_archive_bytes, self.max_bytes)
+
     @contextlib.asynccontextmanager
-    async def fields_of(self, request: Request) -> AsyncIterator[dict[str, Any]]:
+    async def fields_of(
+        self, request: Request, may_hold_archive: bool = False
+    ) -> AsyncIterator[dict[str, Any]]:
         """Yields a request's fields. The request counts towards `max_requests` inside the block.
 
         A request takes no slot until its body has arrived and its key is checked, so clients that
         stall or lack the key cannot lock out the others.
         """
-        self._check_size(int(request.headers.get("content-length", 0)))
+        is_upload = may_hold_archive and _is_multipart(request)
+        limit = self.max_archive_bytes if is_upload else self.max_bytes
+        _check_size(int(request.headers.get("content-length", 0)), limit)
         deadline = asyncio.timeout(_SECONDS_FOR_A_BODY)
-        counted = self._counted(request, deadline)
+        counted = self._counted(request, deadline, limit)
         try:
             fields = _by_name(request.query_params.multi_items())
             fields |= await self._body(counted, deadline)
             key = str(fields.get("api_key", "")).encode(errors="replace")
             if self.api_key and not secrets.compare_digest(key, self.api_key.encode()):
-                raise HTTPException(403, "Invalid API key")
+                raise InvalidKeyError
             with self._slot():
                 yield fields
         finally:
@@ -59,13 +69,11 @@ class Admission:
         finally:
             self._taken -= 1
 
-    def _check_size(self, size: int) -> None:
-        if size > self.max_bytes:
-            raise HTTPException(
-                413, f"Invalid request: over {self.max_bytes:,} bytes; send it in parts"
-            )
+    def check_text_size(self, size: int) -> None:
+        """Refuses an upload that is text of over `max_bytes`, or that unpacks to so much text."""
+        _check_size(size, self.max_bytes)
 
-    def _counted(self, request: Request, deadline: asyncio.Timeout) -> Request:
+    def _counted(self, request: Request, deadline: asyncio.Timeout, limit: int) -> Request:
         """Wraps `request` to enforce the size limit on a body that does not declare its length."""
         size = 0
 
@@ -73,7 +81,7 @@ class Admission:
             nonlocal size
             message = await request.receive()
             size += len(message.get("body", b""))
-            self._check_size(size)
+            _check_size(size, limit)
             if message.get("more_body") and deadline in self._arriving:
                 self._arriving[deadline] = size
                 self._limit_buffered()
@@ -83,7 +91,8 @@ class Admission:
 
     def _limit_buffered(self) -> None:
         """Times out the largest unfinished bodies, to bound the memory of stalled clients."""
-        while sum(self._arriving.values()) > self.max_bytes * self.max_requests:
+        room = max(self.max_bytes * self.max_requests, self.max_archive_bytes)
+        while sum(self._arriving.values()) > room:
             largest = max(self._arriving, key=self._arriving.__getitem__)
             del self._arriving[largest]
             if not largest.expired():
@@ -94,7 +103,7 @@ class Admission:
         self._arriving[deadline] = 0
         try:
             async with deadline:
-                if kind.startswith("multipart/"):
+                if _is_multipart(request):
                     return _by_name(
                         (await request.form(max_part_size=self.max_bytes)).multi_items()
                     )
@@ -111,6 +120,15 @@ class Admission:
             ) from None
         finally:
             self._arriving.pop(deadline, None)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise HTTPException(413, f"Invalid request: over {limit:,} bytes; send it in parts")
+
+
+def _is_multipart(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/")
 
 
 def _by_name(items: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import re
+from collections.abc import Iterator
 from concurrent.futures import Future
 from importlib import resources
 from typing import Any, TypeVar
@@ -12,12 +13,13 @@ from starlette.applications import Starlette
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from t2t_keras.documents.run import FORMATS, Document
+from t2t_keras.documents.run import ARCHIVES, FORMATS, Document
 from t2t_keras.documents.segments import plain_text
-from t2t_keras.errors import ServerError, UserError
+from t2t_keras.errors import UserError
+from t2t_keras.server import errors
 from t2t_keras.server.admission import Admission
 from t2t_keras.server.batching import Batching
 from t2t_keras.server.chain import Chain
@@ -35,9 +37,11 @@ from t2t_keras.translation.results import TranslationResult
 _MOST_ALTERNATIVES, _LEAST_BEAM = 10, 4
 _MOST_DETECTIONS = 3
 _WINDOW = 512  # A list is masked this many texts at a time, so that it can be dropped in between.
-_POLICY = (
-    "default-src 'none'; connect-src 'self'; script-src 'unsafe-inline'; style-src 'unsafe-inline'"
-)
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'",
+    "Cache-Control": "no-cache",  # The page's files must all come from one version.
+}
+_MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _Result = TypeVar("_Result")
 
 
@@ -45,10 +49,8 @@ def application(
     languages: ServedLanguages, batching: Batching, admission: Admission, policy: OriginPolicy
 ) -> Starlette:
     api = _Api(languages, batching, admission, Downloads())
-    page = resources.files(__package__).joinpath("page.html").read_bytes()
-
     routes = [
-        Route("/", _constant(HTMLResponse, page, headers={"Content-Security-Policy": _POLICY})),
+        *_page_routes(),
         *(
             Route(path, _constant(JSONResponse, body), methods=["GET", "POST"])
             for path, body in api.constant_replies()
@@ -58,8 +60,16 @@ def application(
         Route("/translate_file", api.translate_file, methods=["POST"]),
         Route("/download_file/{key}", api.download_file),
     ]
-    handlers = dict.fromkeys((HTTPException, UserError, ClientDisconnect, Exception), _error)
-    return Starlette(routes=routes, middleware=policy.middleware(), exception_handlers=handlers)
+    return Starlette(
+        routes=routes, middleware=policy.middleware(), exception_handlers=errors.HANDLERS
+    )
+
+
+def _page_routes() -> Iterator[Route]:
+    for file in resources.files(__package__).joinpath("page").iterdir():
+        if kind := _MEDIA_TYPES.get(file.name.rpartition(".")[2]):
+            reply = _constant(Response, file.read_bytes(), media_type=kind, headers=_PAGE_HEADERS)
+            yield Route("/" if kind == "text/html" else f"/page/{file.name}", reply)
 
 
 def _constant(kind: type[Response], body: Any, **options: Any) -> Any:
@@ -84,6 +94,9 @@ class _Api:
             **dict.fromkeys(("apiKeys", "keyRequired"), bool(self.admission.api_key)),
             **{"charLimit": -1, "frontendTimeout": 500, "suggestions": False},
             **{"filesTranslation": True, "supportedFilesFormat": list(FORMATS)},
+            "archiveFormats": list(ARCHIVES),
+            "maxBytes": self.admission.max_bytes,
+            "maxArchiveBytes": self.admission.max_archive_bytes,
             "language": {side: {"code": code, "name": names[code]} for side, code in first},
         }
         return [
@@ -136,14 +149,17 @@ class _Api:
         return JSONResponse(_single(reply) if isinstance(fields["q"], str) else reply)
 
     async def translate_file(self, request: Request) -> Response:
-        async with self.admission.fields_of(request) as fields:
+        async with self.admission.fields_of(request, may_hold_archive=True) as fields:
             file, (source, target) = _required(fields, "file", UploadFile), self._direction(fields)
             name = re.sub(r"[^\w.\-]+", "_", re.split(r"[/\\]", file.filename or "")[-1])[-100:]
             content, encoding = await file.read(), str(fields.get("encoding") or "utf-8")
+            if not name.lower().endswith(ARCHIVES):
+                self.admission.check_text_size(len(content))
 
             def translated() -> tuple[Source, list[Any], bytes]:
                 document = Document(name, content, encoding, target)
                 text = "\n".join(plain_text(each.pieces) for each in document.segments)
+                self.admission.check_text_size(len(text))
                 [found] = self.languages.sources_of([text], source, target)
                 chain = Chain() if found.is_target else self.languages.chain(found.language, target)
                 doubts = document.translate(Translator(chain), lambda done: None)
@@ -237,12 +253,3 @@ async def _unless_client_leaves(request: Request, work: Future[_Result]) -> _Res
     finally:
         result.cancel()
         gone.cancel()
-
-
-async def _error(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-    if not isinstance(error, UserError):
-        return JSONResponse({"error": "Cannot translate text"}, 500)
-    text = str(error).encode(errors="replace").decode()
-    return JSONResponse({"error": text}, 502 if isinstance(error, ServerError) else 400)

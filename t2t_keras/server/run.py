@@ -30,6 +30,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 5000,
     max_bytes: int = 2_000_000,
+    max_archive_bytes: int = 30_000_000,
     max_requests: int = 128,
     allowed_origins: Sequence[str] = (),
     allowed_hosts: Sequence[str] = (),
@@ -47,6 +48,8 @@ def serve(
         host: The address to listen on. Only this machine can reach the default.
         port: The port to listen on, or 0 for any free one.
         max_bytes: A request of more than this many bytes is refused with status 413.
+        max_archive_bytes: The limit for a DOCX, PPTX or EPUB file, if that is more. `max_bytes`
+            still limits the text in it.
         max_requests: While this many are in progress, further ones are refused with status 429.
         allowed_origins: Other sites whose pages may call the server, such as
             `https://example.com`, or `*` for all. With a key, the default is all.
@@ -57,7 +60,7 @@ def serve(
     offers = offers_of(models)
     if not offers or min(max_bytes, max_requests) < 1:
         raise UserError("give a model, and limits of at least 1")
-    admission = Admission(max_bytes, max_requests, os.environ.get("T2T_API_KEY"))
+    admission = Admission(max_bytes, max_requests, os.environ.get("T2T_API_KEY"), max_archive_bytes)
     with contextlib.ExitStack() as held:
         listener = held.enter_context(_bound(host, port))
         default = ["*"] if admission.api_key else []

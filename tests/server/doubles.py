@@ -1,7 +1,10 @@
-"""The server's application, called without a socket."""
+"""The server's application, called without a process of its own."""
 
 import contextlib
+import socket
+import threading
 
+import uvicorn
 from starlette.testclient import TestClient
 
 from t2t_keras.server.admission import Admission
@@ -13,11 +16,31 @@ from t2t_keras.server.routes import application
 
 
 @contextlib.contextmanager
-def client_of(*models, api_key=None):
+def _application(models, api_key):
     with contextlib.closing(Batching()) as batching:
         languages = ServedLanguages(load_directions(offers_of(models), batching))
         policy = OriginPolicy([], [], "127.0.0.1", True)
-        yield TestClient(application(languages, batching, Admission(10**6, 8, api_key), policy))
+        yield application(languages, batching, Admission(10**6, 8, api_key, 3 * 10**6), policy)
+
+
+@contextlib.contextmanager
+def client_of(*models, api_key=None):
+    with _application(models, api_key) as app:
+        yield TestClient(app)
+
+
+@contextlib.contextmanager
+def url_of(*models, api_key=None):
+    """Serves on a free port of the loopback, from a thread."""
+    with _application(models, api_key) as app, socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off"))
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def translated(client, q, source, target, **fields):

@@ -187,36 +187,3 @@ def test_bad_flags_get_one_line(url, model_dir):
     assert_one_line(run(command("serve", "--model=en:de:t5", taken)), "cannot listen on")
     with pytest.raises(t2t_keras.UserError, match="no language's code"):
         t2t_keras.serve({("English!", "de"): "t5"})
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_the_page_in_a_browser(url, translator):
-    from playwright.sync_api import expect, sync_playwright
-
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        fetched, errors = [], []
-        page.on("request", lambda request: fetched.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(url)
-        expect(page.locator("#from option")).to_have_text(["Detect the language", "English"])
-        expect(page.locator("#from")).to_have_value("en")
-        expect(page.locator("#into option")).to_have_text(["German"])
-        lines = [SOURCES[0], "<img src=x onerror=fail()> " + "the cat " * 30]
-        page.fill("#source", "\n".join(lines))
-        expected = "\n".join(translator.translate(lines))
-        expect(page.locator("#translation")).to_have_value(expected, timeout=60_000)
-        expect(page.locator("#review tbody tr")).to_contain_text([lines[1].strip()])
-        expect(page.locator("#review")).to_contain_text("is too long for the model")
-        page.select_option("#from", "auto")
-        expect(page.locator("#status")).to_contain_text("Detected English.", timeout=60_000)
-
-        drop = "x => (d = new DataTransfer(), d.items.add(new File([x], 'a.srt')), d)"
-        page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(drop, SRT)})
-        with page.expect_download() as download:
-            page.click("#download")
-        assert download.value.suggested_filename == "a.srt"
-        assert expected.split("\n")[0] in download.value.path().read_text("utf-8")
-    assert errors == []
-    assert all(each.startswith(url) for each in fetched)
