@@ -17,9 +17,9 @@ function setState(which, state) {
   if (which === mode) show();
 }
 
-async function translate() {
-  clearTimeout(timer);
-  const which = mode, running = new AbortController(), {signal} = running;
+async function translate(which = mode) {
+  if (which === "text") clearTimeout(timer);
+  const running = new AbortController(), {signal} = running;
   setState(which, {running});
   let state;
   try {
@@ -140,10 +140,9 @@ function withStorage(use) {
 
 $("source").oninput = () => {
   withStorage(storage => storage.setItem("text", $("source").value));
-  setState("text", null);
   setState("text", {running: new AbortController()});
   clearTimeout(timer);
-  timer = setTimeout(translate, TYPING_PAUSE_MS);
+  timer = setTimeout(translate, TYPING_PAUSE_MS, "text");
 };
 $("file").onchange = ({target}) => {
   if (target.files.length) choose([...target.files]);
@@ -162,7 +161,7 @@ $("from").onchange = () => {
   translateAgain();
 };
 $("into").onchange = $("key").onchange = translateAgain;
-$("retry").onclick = $("join").onchange = $("encoding").onchange = translate;
+$("retry").onclick = $("join").onchange = $("encoding").onchange = () => translate();
 $("text-mode").onclick = () => switchTo("text");
 $("file-mode").onclick = () => switchTo("file");
 $("choose").onclick = () => $("file").click();
