@@ -3,7 +3,6 @@
 import functools
 import importlib
 import os
-import warnings
 from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
@@ -31,6 +30,9 @@ FORMATS = {
     **dict.fromkeys((".html", ".htm"), "html"),
     **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
     ".txt": "plain",
+    **dict.fromkeys((".docx", ".pptx"), "office"),
+    ".epub": "epub",
+    **dict.fromkeys((".json", ".arb"), "json_catalogues"),
 }
 ARCHIVES = (".docx", ".pptx", ".epub")
 MAX_BYTES = 100_000_000
@@ -50,8 +52,8 @@ def translate_document(
 
     Args:
         translator: A translator from `load`.
-        document: The file to translate: PO, XLIFF, SRT, WebVTT, HTML, Markdown or plain text, as
-            its suffix says.
+        document: The file to translate: PO, XLIFF, SRT, WebVTT, HTML, Markdown, plain text, DOCX,
+            PPTX, EPUB or a JSON catalogue, as its suffix says.
         output: The file to write, in UTF-8. It appears complete or not at all.
         target_lang: The target language, such as `de` or `pt-BR`. It sets the file's declared
             language and its plural forms. The default is the file's, or else the model's.
@@ -105,7 +107,8 @@ class Document:
             if has_too_many_marks(each.text):
                 raise source.fault(each.line, f"a text {TOO_MANY_MARKS}")
         if not self.segments:
-            warnings.warn(f"{name} has no text that is still to be translated", stacklevel=1)
+            source.warn(f"{name} has no text that is still to be translated")
+        self.warnings = source.warnings
 
     @classmethod
     def from_file(
@@ -143,7 +146,8 @@ class Document:
                 show(len(reviews))
         self._output = checked(self.segments, self._writer, self._structure)
         doubts = [x for each, reviewed in reviews.items() for x in _doubts(each, reviewed)]
-        return sorted(doubts, key=lambda doubt: doubt.line)
+        members = {name: n for n, name in enumerate(dict.fromkeys(x.member for x in self.segments))}
+        return sorted(doubts, key=lambda doubt: (members[doubt.member], doubt.line))
 
     def written(self) -> bytes:
         """Returns the output file's content, once `translate` has run."""
@@ -171,4 +175,5 @@ def _doubts(segment: Segment, reviewed: Reviewed) -> list[Doubt]:
     reasons, messages = reviewed.reasons, reviewed.messages
     if segment.is_rejected:
         reasons, messages = ("untranslated",), (describe("untranslated", source, translation),)
-    return [Doubt(segment.line, reasons, source, translation, messages)] if reasons else []
+    doubt = Doubt(segment.line, reasons, source, translation, messages, member=segment.member)
+    return [doubt] if reasons else []

@@ -80,6 +80,7 @@ class Segment:
         self.line, self._marks, self.is_rejected = line, _named(pieces), False
         # A format may set this test, which a translation's pieces must pass.
         self.is_valid: Callable[[list[Piece]], bool] = lambda pieces: True
+        self.member = ""  # In an archive, the file that has the line.
         self.format = "xml" if self._marks else "text"
         names = {mark: name for name, mark in self._marks.items()}
         escaped = saxutils.escape if self._marks else str

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import io
 import re
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
@@ -46,6 +47,8 @@ class Source:
     segments: list[Segment] = dataclasses.field(default_factory=list)
     declared: set[str] = dataclasses.field(default_factory=set)  # The file's own target languages.
     site: Site = dataclasses.field(default_factory=Site)
+    warnings: list[str] = dataclasses.field(default_factory=list)
+    member_name: str = ""  # The path of this file inside an archive.
 
     def member(self, name: str, content: bytes, encoding: str = "utf-8") -> "Source":
         """Returns the source for a part of this document, which shares its list of segments."""
@@ -116,7 +119,13 @@ class Source:
     def segment(self, pieces: Sequence[Piece], line: int, soft: str | None = None) -> Segment:
         """Creates a segment and adds it to the list of segments to translate."""
         self.segments.append(Segment(pieces, line, soft))
+        self.segments[-1].member = self.member_name
         return self.segments[-1]
+
+    def warn(self, message: str) -> None:
+        """Gives a warning, and also keeps it, so that the server can send it to its client."""
+        self.warnings.append(message)
+        warnings.warn(message, stacklevel=1)
 
     def fault(self, line: int, message: str) -> UserError:
         return UserError(f"{self.name}, line {line}: {message}")

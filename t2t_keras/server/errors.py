@@ -38,7 +38,8 @@ async def _reply(request: Request, error: Exception) -> Response:
         return JSONResponse({"error": error.detail, **named}, error.status_code, error.headers)
     if not isinstance(error, UserError):
         return JSONResponse({"error": "Cannot translate text"}, 500)
-    named = {"field": field for flag, (field, _) in _FLAGS.items() if flag in str(error)}
+    field = next((field for flag, (field, _) in _FLAGS.items() if flag in str(error)), None)
+    named = {"field": field} if field else {}
     status = 502 if isinstance(error, ServerError) else 400
     return JSONResponse({"error": without_flags(str(error)), **named}, status)
 

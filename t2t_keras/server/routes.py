@@ -33,6 +33,7 @@ from t2t_keras.translation import options
 from t2t_keras.translation.api import Translator
 from t2t_keras.translation.auto_source import AUTO, Source, translate_by_source
 from t2t_keras.translation.results import TranslationResult
+from t2t_keras.translation.review_log import Doubt, as_record
 
 _MOST_ALTERNATIVES, _LEAST_BEAM = 10, 4
 _MOST_DETECTIONS = 3
@@ -156,23 +157,25 @@ class _Api:
             if not name.lower().endswith(ARCHIVES):
                 self.admission.check_text_size(len(content))
 
-            def translated() -> tuple[Source, list[Any], bytes]:
+            def translated() -> tuple[Source, list[Doubt], Document]:
                 document = Document(name, content, encoding, target)
                 text = "\n".join(plain_text(each.pieces) for each in document.segments)
                 self.admission.check_text_size(len(text))
                 [found] = self.languages.sources_of([text], source, target)
                 chain = Chain() if found.is_target else self.languages.chain(found.language, target)
                 doubts = document.translate(Translator(chain), lambda done: None)
-                return found, doubts, document.written()
+                return found, doubts, document
 
             work = self.batching.submit(translated, len(content))
-            found, doubts, written = await _unless_client_leaves(request, work)
-        url = request.url_for("download_file", key=quote(self.downloads.add(name, written)))
+            found, doubts, document = await _unless_client_leaves(request, work)
+        key = self.downloads.add(name, document.written())
+        url = request.url_for("download_file", key=quote(key))
         reply = {"translatedFileUrl": str(url)} | _single(
             self._languages_used(source, target, [found])
         )
         if fields.get("review") == "true":
-            reply["review"] = list(map(dataclasses.asdict, doubts))
+            reply["review"] = list(map(as_record, doubts))
+            reply["warnings"] = list(map(errors.without_flags, dict.fromkeys(document.warnings)))
         return JSONResponse(reply)
 
     async def download_file(self, request: Request) -> Response:

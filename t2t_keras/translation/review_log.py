@@ -15,6 +15,7 @@ class Doubt:
     source: str
     translation: str
     messages: tuple[str, ...] = ()  # For each reason, a sentence that quotes the words concerned.
+    member: str = ""  # In a document that is an archive, the file that has the line.
 
 
 def review_hint(path: str | None) -> str:
@@ -22,8 +23,13 @@ def review_hint(path: str | None) -> str:
     return f"see {path}" if path else "--review=FILE lists them"
 
 
+def as_record(doubt: Doubt) -> dict[str, object]:
+    """Returns a doubt's fields, with `member` only if the document is an archive."""
+    return {k: v for k, v in dataclasses.asdict(doubt).items() if v or k != "member"}
+
+
 def as_json_line(doubt: Doubt) -> bytes:
-    return json.dumps(dataclasses.asdict(doubt), ensure_ascii=False).encode() + b"\n"
+    return json.dumps(as_record(doubt), ensure_ascii=False).encode() + b"\n"
 
 
 class ReviewSummary:

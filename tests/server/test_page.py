@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import browsers
+from tests.documents.archives import BODY, docx, unzipped
 from tests.server.doubles import url_of
 from tests.translation.labelling import ENGLISH, labelling
 
@@ -110,6 +111,21 @@ def test_a_file_gets_its_encoding_and_is_never_stale(page, tmp_path):
     page.select_option("#into", "de")
     says(page, "no longer has the translation")
     expect(page.locator("#download")).to_be_hidden()
+
+
+@pytest.mark.parametrize("screen", ["phone"])
+def test_a_word_document_is_translated_and_its_warnings_are_shown(page, tmp_path):
+    path = tmp_path / "Report.docx"
+    path.write_bytes(docx("<w:altChunk/><w:p><w:r><w:t>A dog.</w:t></w:r></w:p>"))
+    page.select_option("#into", "fr")
+    choose(page, path)
+    says(page, "includes a file that is not translated")
+    name, content = downloaded(page)
+    assert name == "Report.fr.docx"
+    assert b"<w:t>A dog. en:fr</w:t>" in unzipped(content)[BODY]
+    expect(page.locator("#review h3")).to_have_text(["In document"])
+    expect(page.locator("#translation")).to_be_hidden()
+    assert browsers.is_on_screen(page, "#download")
 
 
 def test_neither_a_refused_file_nor_a_reload_loses_the_typed_text(page):

@@ -60,6 +60,9 @@ export async function translateText(text, joinsLines, fields, settings, signal) 
   return {reply, text: reply.translatedText.join("\n"), passages: passages.filter(each => each.messages.length)};
 }
 
+// A line of an archive's XML would tell the reader nothing, but "slide3" or "footnotes" does.
+const placeOf = ({member, line}) => member ? `In ${member.replace(/.*\/|\.\w+$/g, "")}` : `Line ${line}`;
+
 export async function translateFile(file, fields, settings, signal) {
   const suffix = suffixOf(file.name), isArchive = settings.archiveFormats.includes(suffix);
   if (!settings.supportedFilesFormat.includes(suffix))
@@ -79,7 +82,7 @@ export async function translateFile(file, fields, settings, signal) {
   return {
     reply,
     text: isArchive ? "" : await blob.slice(0, PREVIEW_BYTES).text() + more,
-    passages: reply.review.map(each => ({...each, place: each.place || `Line ${each.line}`})),
+    passages: reply.review.map(each => ({...each, place: placeOf(each)})),
     download: {name, href: URL.createObjectURL(blob)},
   };
 }
