@@ -84,8 +84,7 @@ def _read_metadata(source: Source) -> Writer:
 
 
 def _language(element: Element, source: Source) -> str:
-    is_translated = any(each.is_changed for each in source.segments)
-    return (is_translated and source.choose_target()) or element.between(*element.inside)
+    return (source.is_translated and source.choose_target()) or element.between(*element.inside)
 
 
 def _is_xml(content: bytes) -> bool:

@@ -1,7 +1,6 @@
 """Translates an HTML or XHTML page, and updates the language, direction and charset it declares."""
 
 import re
-import warnings
 
 from t2t_keras.documents import templates
 from t2t_keras.documents.html_text import Fragment
@@ -20,10 +19,10 @@ def read(source: Source) -> Writer:
     tokens = tokens_of(source.text, 1)
     if tokens and tokens[-1].kind == "other" and re.match(r"<(?!.*>\Z)", tokens[-1].raw, re.DOTALL):
         problem = "a tag or a comment is never closed, so the rest of the page is not translated"
-        warnings.warn(str(source.fault(tokens[-1].line, problem)), stacklevel=1)
+        source.warn(str(source.fault(tokens[-1].line, problem)))
     root = next((token for token in tokens if token.opens == "html"), None)
     if root and not source.choose_target():
-        warnings.warn(f"{source.name} is left with no lang; give --target_lang", stacklevel=1)
+        source.warn(f"{source.name} is left with no lang; give --target_lang")
     own = root and (root.get("lang") or root.get("xml:lang"))
     fragment = Fragment(tokens, source, None if not own or _is_code(own) else own)
     languages = {x.start: found for x in fragment.open_tags if (found := _language(x, source))}
@@ -88,5 +87,5 @@ def _declaring_utf8(source: Source, output: bytes) -> bytes:
             edits.append(Edit(head.end, head.end, '<meta charset="utf-8"/>'))
         elif any(token.opens == "html" for token in tokens):
             problem = "has no <head> that could declare its charset; serve it as UTF-8"
-            warnings.warn(f"{source.name} {problem}", stacklevel=1)
+            source.warn(f"{source.name} {problem}")
     return page.spliced(edits)

@@ -121,7 +121,7 @@ def _written(segment: Segment, message: _Message, added_keys: list[str]) -> str:
 
 
 def _locale(source: Source, as_read: str) -> str:
-    language = any(each.is_changed for each in source.segments) and source.choose_target()
+    language = source.is_translated and source.choose_target()
     return json.dumps(language.replace("-", "_")) if language else as_read
 
 

@@ -58,7 +58,7 @@ def read(source: Source) -> Writer:
         source.warn(f"{source.name} keeps its paragraphs' direction; change it in the translation")
 
     def written() -> bytes:
-        declared = language * any(each.is_changed for each in source.segments)
+        declared = language * source.is_translated
         contents = {each.name: each.written(declared) for each in members}
         if styles:  # Latin-1 keeps every byte, whatever the file's encoding.
             contents[_STYLES] = _in_language(styles.decode("latin-1"), declared).encode("latin-1")

@@ -7,7 +7,6 @@ settings, voices, notes and styles.
 import dataclasses
 import itertools
 import re
-import warnings
 from collections.abc import Callable, Container, Iterator
 
 from pysubs2.time import timestamp_to_ms
@@ -70,7 +69,7 @@ def read(source: Source) -> Writer:
     header = _LANGUAGE.match(source.text) if is_vtt else None
     language = [Edit(*header.span(1), source.choose_target() or "")] if header else []
     if header and not source.choose_target():
-        warnings.warn(f"{source.name} is left with no Language; give --target_lang", stacklevel=1)
+        source.warn(f"{source.name} is left with no Language; give --target_lang")
 
     def edits() -> Iterator[Edit]:
         yield from language * source.is_translated

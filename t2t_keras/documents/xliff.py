@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import warnings
 from collections.abc import Iterator
 from typing import Any
 from xml.sax import saxutils
@@ -44,7 +43,7 @@ def read(source: Source) -> Writer:
             edits += tags.setting(holder, {names[1]: language})
         else:
             problem = f"is left without {names[1]}; give --target_lang"
-            warnings.warn(f"{source.name} {problem}", stacklevel=1)
+            source.warn(f"{source.name} {problem}")
         edits += _Units(source, tags, language, is_template).edits(holder)
     if (found := XML_ENCODING.match(source.text)) and found[1].lower() != "utf-8":
         edits.append(Edit(*found.span(1), "UTF-8"))
@@ -88,7 +87,7 @@ class _Units:
         is_copy = list(target.itertext()) == list(unit.find("{*}source").itertext())
         if self._is_template and not is_copy:
             problem = "a target differs from its source in this template, so it is kept; check it"
-            warnings.warn(str(self._source.fault(target.sourceline, problem)), stacklevel=1)
+            self._source.warn(str(self._source.fault(target.sourceline, problem)))
         return self._is_template and is_copy
 
     def _pieces(self, element: Any) -> Iterator[Piece]:

@@ -14,14 +14,16 @@ WORDS = st.text("eeab Ü我&<1.", min_size=1, max_size=8).map(lambda x: escape("
 INLINE = (
     WORDS | WORDS.map("<em class='a'>{}</em>".format) | st.sampled_from(["<br/>", '<a id="b" />'])
 )
-BODIES = st.lists(st.lists(INLINE, max_size=4).map(lambda x: f"<p>{''.join(x)}</p>\n"), max_size=3)
+BODIES = st.lists(
+    st.lists(INLINE, max_size=4).map(lambda x: f"<p>{''.join(x)}</p>\r\n"), max_size=3
+)
 
 
 @settings(max_examples=30)
 @given(BODIES.map("".join), WORDS)
 def test_each_member_comes_back_byte_for_byte_outside_the_translated_text(body, title):
     content = epub(body, title=title)
-    assert translated(COPYING, "a.epub", content, "en") == (unzipped(content), [])
+    assert translated(COPYING, "a.epub", content) == (unzipped(content), [])
     marked, _ = translated(MARKING, "a.epub", content, "en")
     assert "Chaptər" in marked["toc.ncx"].decode()
     assert {k: v.replace("ə".encode(), b"e") for k, v in marked.items()} == unzipped(content)
