@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from t2t_keras.server.run import serve
     from t2t_keras.training.run import train
     from t2t_keras.translation.api import Translator
-    from t2t_keras.translation.evaluation import Comparison, Scores, compare, evaluate
+    from t2t_keras.translation.evaluation import Comparison, Scores, compare, compare_many, evaluate
     from t2t_keras.translation.results import PairScore, Reviewed, Translation
     from t2t_keras.translation.review_log import Doubt
 
@@ -46,6 +46,7 @@ __all__ = [
     "attention_maps",
     "check_parts",
     "compare",
+    "compare_many",
     "distill",
     "evaluate",
     "export_model",
@@ -64,7 +65,8 @@ _LAZY = {
     **dict.fromkeys(("Config", "Corpus", "load_config"), "config"),
     **dict.fromkeys(("Generator", "TextScores"), "generation.api"),
     **dict.fromkeys(("PairScore", "Reviewed", "Translation"), "translation.results"),
-    **dict.fromkeys(("Comparison", "Scores", "compare", "evaluate"), "translation.evaluation"),
+    **dict.fromkeys(("Comparison", "Scores", "evaluate"), "translation.evaluation"),
+    **dict.fromkeys(("compare", "compare_many"), "translation.evaluation"),
     **dict.fromkeys(("load", "load_generator"), "runtimes.loading"),
     "Doubt": "translation.review_log",
     "Translator": "translation.api",

@@ -90,6 +90,16 @@ def heartbeat(activity: str | Callable[[], str]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def idle() -> Iterator[None]:
+    """Holds back every heartbeat, while a command has nothing to do but wait for input."""
+    _heartbeats.append(innermost := threading.Event())
+    try:
+        yield
+    finally:
+        _heartbeats.remove(innermost)
+
+
+@contextlib.contextmanager
 def counter(total: int | None, unit: str, has_bar: bool = True) -> Iterator[Callable[[int], None]]:
     """Yields a function that reports how many items are done, in a bar or in occasional lines."""
     if has_bar and sys.stderr.isatty():

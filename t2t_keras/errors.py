@@ -2,7 +2,9 @@
 
 import contextlib
 import difflib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
+
+_LEAST_SIMILARITY = 0.75  # One wrong letter in four.
 
 
 class UserError(ValueError):
@@ -31,15 +33,27 @@ class LongSentenceWarning(UserWarning):
     """Warns that a sentence pair is too long for the model to score."""
 
 
-def nearest(word: str, choices: Iterable[str]) -> str:
-    """Returns the choice that `word` is most likely a misspelling of."""
-    return difflib.get_close_matches(word, list(choices), n=1, cutoff=0)[0]
+def near_spelling(word: str, choices: Collection[str]) -> str | None:
+    """Returns the choice that `word` is probably a misspelling of, or None if none is near."""
+    word = word.lower().replace("-", "_")
+    # A short word with two letters swapped has little left in common with its right spelling.
+    swapped = [choice for choice in choices if sorted(choice) == sorted(word)]
+    near = difflib.get_close_matches(word, choices, n=1, cutoff=_LEAST_SIMILARITY)
+    return next(iter(swapped or near), None)
+
+
+def hint(word: str, choices: Collection[str], prefix: str = "") -> str:
+    """Suggests a near spelling of `word`, or else lists the choices, each after `prefix`."""
+    if guess := near_spelling(word, choices):
+        return f"did you mean {prefix}{guess}?"
+    return f"choose from {', '.join(prefix + choice for choice in choices)}"
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
-        listed, guess = ", ".join(choices), nearest(value, choices)
-        raise UserError(f"{name} should be one of {listed}, not {value!r}; did you mean {guess}?")
+        guess = near_spelling(str(value), choices)
+        remedy = f"; did you mean {guess}?" if guess else ""
+        raise UserError(f"{name} should be one of {', '.join(choices)}, not {value!r}{remedy}")
 
 
 def one_line(cause: object) -> str:

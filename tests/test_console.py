@@ -32,6 +32,14 @@ def test_only_the_innermost_heartbeat_logs(logged, capsys):
     assert set(lines[lines.index("step 7") : lines.index("end")]) == {"step 7"}
 
 
+def test_no_heartbeat_logs_while_a_command_waits_for_input(logged):
+    with console.heartbeat("Translating"):
+        with console.idle():
+            logged.clear()
+            assert not logged.wait(0.3)
+        assert logged.wait(60)
+
+
 def test_short_work_logs_nothing_and_leaves_no_thread(capsys):
     threads = set(threading.enumerate())
     with pytest.raises(KeyError), console.heartbeat("Loading"):

@@ -60,7 +60,7 @@ def _distill() -> None:
 
 
 def main() -> NoReturn:
-    command.run(_distill, FLAGS, __doc__)
+    command.run(_distill, FLAGS, __doc__, "Distilling")
 
 
 if __name__ == "__main__":

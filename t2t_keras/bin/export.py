@@ -61,7 +61,7 @@ def _export() -> None:
 
 
 def main() -> NoReturn:
-    command.run(_export, FLAGS, __doc__)
+    command.run(_export, FLAGS, __doc__, "Exporting")
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def _generate() -> None:
 
 
 def main() -> NoReturn:
-    command.run(_generate, FLAGS, __doc__)
+    command.run(_generate, FLAGS, __doc__, "Generating")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def _import() -> None:
 
 
 def main() -> NoReturn:
-    command.run(_import, FLAGS, __doc__)
+    command.run(_import, FLAGS, __doc__, "Importing")
 
 
 if __name__ == "__main__":

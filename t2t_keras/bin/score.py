@@ -71,7 +71,7 @@ def _format_score(score: t2t_keras.PairScore) -> str:
 
 
 def main() -> NoReturn:
-    command.run(_score, FLAGS, __doc__)
+    command.run(_score, FLAGS, __doc__, "Scoring")
 
 
 if __name__ == "__main__":

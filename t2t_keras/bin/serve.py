@@ -78,7 +78,7 @@ def _serve() -> None:
 
 
 def main() -> NoReturn:
-    command.run(_serve, FLAGS, __doc__)
+    command.run(_serve, FLAGS, __doc__, activity=None)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from t2t_keras.console import counter, log
+from t2t_keras.console import counter, heartbeat, idle, log
 from t2t_keras.data.readers.lines import decode_lines, read_lines
 from t2t_keras.files.outputs import open_outputs
 from t2t_keras.translation.api import Translator
@@ -51,6 +51,7 @@ def translate_lines(
     with (
         open_outputs(output, review or os.devnull, streaming=True) as (file, doubts),
         counter(total, "lines", has_bar=not is_interactive) as show,
+        heartbeat(lambda: f"Translating: {done:,}{f' of {total:,}' if total else ''} lines done"),
     ):
         for window in _windows(lines):
             results = (_translate_prefixed if is_prefixed else _translate_window)(
@@ -123,7 +124,8 @@ def _windows(lines: Iterable[str]) -> Iterator[list[str]]:
     window: list[str] = []
     while True:
         try:
-            item = arrived.get(timeout=0.01 if window else None)
+            with idle():
+                item = arrived.get(timeout=0.01 if window else None)
         except queue.Empty:
             yield window
             window = []

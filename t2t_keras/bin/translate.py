@@ -117,7 +117,7 @@ def _translate_document(output: str | None, options: dict[str, Any]) -> None:
 
 
 def main() -> NoReturn:
-    command.run(_translate, FLAGS, __doc__)
+    command.run(_translate, FLAGS, __doc__, "Translating")
 
 
 if __name__ == "__main__":

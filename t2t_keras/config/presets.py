@@ -10,7 +10,8 @@ import yaml
 
 from t2t_keras.config.schema import Config
 from t2t_keras.config.validation import validated
-from t2t_keras.errors import UserError, nearest
+from t2t_keras.console import log
+from t2t_keras.errors import UserError, hint
 
 Settings = dict[str, Any]
 
@@ -39,12 +40,15 @@ def preset_names() -> list[str]:
 
 def parse_overrides(assignments: Iterable[str]) -> Settings:
     """Parses `--set` assignments, turning `["model.heads=4"]` into `{"model.heads": 4}`."""
-    overrides = {}
+    overrides: Settings = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise UserError(f"--set={assignment} has no value; write --set=model.dropout=0.2")
-        overrides[key.strip()] = parse_yaml(value, origin=f"--set={assignment}")
+        key, parsed = key.strip(), parse_yaml(value, origin=f"--set={assignment}")
+        if key in overrides and overrides[key] != parsed:
+            log.warning(f"--set={assignment} replaces the earlier value, {overrides[key]}")
+        overrides[key] = parsed
     return overrides
 
 
@@ -80,8 +84,7 @@ def _read(name: str, extended_by: tuple[str, ...] = ()) -> Settings:
     elif os.path.isfile(name):
         text = Path(name).read_bytes()
     else:
-        guess = nearest(name, preset_names())
-        raise UserError(f"{name} is neither a preset nor a file; did you mean {guess}?")
+        raise UserError(f"{name} is neither a preset nor a file; {hint(name, preset_names())}")
     settings = parse_yaml(text, origin=name) or {}
     if not isinstance(settings, dict):
         raise UserError(f"{name} should hold sections such as `model:`, with settings under them")

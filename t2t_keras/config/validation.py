@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from t2t_keras.errors import UserError, nearest
+from t2t_keras.errors import UserError, hint, near_spelling
 
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass
@@ -65,7 +65,7 @@ def _describe(schema: type[Section], fault: Mapping[str, Any]) -> str:
     key = ".".join(part for part in fault["loc"] if isinstance(part, str))
     value, bounds = fault["input"], fault.get("ctx", {})
     if fault["type"] == "extra_forbidden":
-        return f"there is no setting {key}; did you mean {_nearest_key(schema, key)}?"
+        return f"there is no setting {key}; {_hint_for_key(schema, key)}"
     if fault["type"] == "model_type":
         return f"{key} is a section and holds settings, not the value {value!r}"
     cause = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
@@ -73,8 +73,8 @@ def _describe(schema: type[Section], fault: Mapping[str, Any]) -> str:
         return f"{key}: {cause}" if key else cause
     remedy = ""
     if fault["type"] == "literal_error":
-        choices = re.findall(r"'(\w+)'", bounds["expected"])
-        remedy = f"; did you mean {nearest(str(value), choices)}?"
+        guess = near_spelling(str(value), re.findall(r"'(\w+)'", bounds["expected"]))
+        remedy = f"; did you mean {guess}?" if guess else ""  # The cause lists the choices.
     elif fault["type"] in ("greater_than_equal", "less_than_equal"):
         remedy = f"; the nearest allowed is {bounds.get('ge', bounds.get('le'))}"
     elif fault["type"] == "int_from_float" and math.isfinite(value):
@@ -82,7 +82,11 @@ def _describe(schema: type[Section], fault: Mapping[str, Any]) -> str:
     return f"{key}={value!r} {cause}{remedy}"
 
 
-def _nearest_key(schema: type[Section], key: str) -> str:
-    keys = list(dotted_keys(schema))
-    same_name = [known for known in keys if known.split(".")[-1] == key.split(".")[-1]]
-    return nearest(key, same_name or keys)
+def _hint_for_key(schema: type[Section], key: str) -> str:
+    """Suggests a setting of the same name in another section, or one in the key's own section."""
+    keys, name = list(dotted_keys(schema)), key.rpartition(".")[2]
+    if same_name := [known for known in keys if known.rpartition(".")[2] == name]:
+        return f"did you mean {' or '.join(same_name)}?"
+    section = key.removesuffix(name)
+    inside = (known.removeprefix(section) for known in keys if known.startswith(section))
+    return hint(name, [each for each in inside if "." not in each], section)

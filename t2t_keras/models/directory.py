@@ -4,6 +4,7 @@ It contains no code, and depends on no path outside itself.
 """
 
 import os
+import re
 from typing import Any, NamedTuple
 
 import yaml
@@ -17,6 +18,8 @@ from t2t_keras.files.formats import CONFIG, FORMAT_VERSION, WEIGHTS, stored_conf
 from t2t_keras.models import LanguageModel, Transformer
 from t2t_keras.models.weights import assign, check_storable, named_weights
 from t2t_keras.text.tokenizer import Tokenizer
+
+_CHECKPOINT = re.compile(r"(?:(.*)/)?checkpoints(?:/|/\w+-0*(\d+)\.npz)?")
 
 
 class Trained(NamedTuple):
@@ -54,6 +57,7 @@ class ModelDirectory:
     def read_config(self) -> Config:
         if not storage.exists(self.path):
             raise UserError(f"{self.path} does not exist; give a folder that t2t-train wrote")
+        self._refuse_part_of_model()
         return stored_config(self._read(CONFIG), origin=self / CONFIG)
 
     def write_config(self, config: Config) -> None:
@@ -91,6 +95,18 @@ class ModelDirectory:
                 "restore the files that were saved together"
             )
         assign(variables, arrays, origin=self / WEIGHTS)
+
+    def _refuse_part_of_model(self) -> None:
+        """Explains a path to a checkpoint, or to a file, where a model directory is wanted."""
+        if self.has(CONFIG):
+            return
+        if found := _CHECKPOINT.fullmatch(self.path):
+            raise UserError(
+                f"{self.path} is part of the checkpoints of {found[1] or '.'}; give that model "
+                f"directory, and choose its weights with --checkpoint={found[2] or 'STEP'}"
+            )
+        if not storage.is_folder(self.path):
+            raise UserError(f"{self.path} is a file; give the model directory, which has {CONFIG}")
 
     def _read(self, name: str) -> bytes:
         self._require(name)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from t2t_keras.config.parts import registered_code, registering_modules
-from t2t_keras.console import log
+from t2t_keras.console import heartbeat, log
 from t2t_keras.errors import UserError
 from t2t_keras.files.drafts import draft_of
 from t2t_keras.files.formats import CONVERSION_REFUSED, TFLITE_MODEL, model_digest
@@ -71,7 +71,8 @@ def _locked_entry(key: str, held: contextlib.ExitStack) -> Path | None:
             raise FileNotFoundError(0, "there is no home folder")
         entry.mkdir(parents=True, exist_ok=True)
         if os.access(entry, os.W_OK) or not _is_whole(entry / "export"):  # Read-only needs no lock.
-            held.enter_context(locked(str(entry / _LOCK), wait=True))
+            with heartbeat("Waiting for another process to convert the model to int8"):
+                held.enter_context(locked(str(entry / _LOCK), wait=True))
             os.utime(entry)
     except OSError as error:
         log.warning(f"cannot keep a conversion in {cache}: {error.strerror}; set XDG_CACHE_HOME")
@@ -111,6 +112,7 @@ def _convert(model_dirs: Sequence[str], folder: Path, exact: bool) -> None:
             stderr=errors,
             text=True,
         ) as worker,
+        heartbeat("  still converting"),
     ):
         try:
             for stage in worker.stdout or ():

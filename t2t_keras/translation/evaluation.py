@@ -1,20 +1,24 @@
-"""Computes BLEU and chrF with sacreBLEU, and tests differences in BLEU for significance."""
+"""Computes BLEU and chrF with sacreBLEU, and tests differences in them for significance."""
 
 import dataclasses
 import unicodedata
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 import regex
 from sacrebleu.metrics import BLEU, CHRF
-from sacrebleu.significance import PairedTest
+from sacrebleu.significance import PairedTest, Result
 
 from t2t_keras.data.corpus import Pairs, direction_of, read_pairs
 from t2t_keras.errors import UserError
 from t2t_keras.text.inputs import check_texts
 from t2t_keras.text.languages import likely_script
 from t2t_keras.translation.api import Translator
+
+System: TypeAlias = Translator | Sequence[str]
+References: TypeAlias = Sequence[Sequence[str]]  # Each has one line for each source.
+SIGNIFICANCE_LEVEL = 0.05
 
 # sacreBLEU's tokenizer for each script that has no spaces between words. Its own for Japanese needs
 # MeCab, so characters are compared there too.
@@ -38,10 +42,10 @@ class Scores:
 
 @dataclasses.dataclass(frozen=True)
 class Comparison:
-    """Holds two systems' scores, and the result of sacreBLEU's paired bootstrap test on BLEU.
+    """Holds two systems' scores, and the result of sacreBLEU's paired bootstrap test.
 
     Each BLEU is ± its `interval` with 95% confidence. `p_value` is how often chance alone would
-    give a difference this large.
+    give a difference in BLEU this large. The fields with `chrf` say the same of chrF.
     """
 
     scores: Scores
@@ -49,62 +53,106 @@ class Comparison:
     baseline: Scores
     baseline_interval: float
     p_value: float
+    chrf_interval: float
+    baseline_chrf_interval: float
+    chrf_p_value: float
 
     @property
     def significant(self) -> bool:
-        return self.p_value < 0.05
+        return self.p_value < SIGNIFICANCE_LEVEL
+
+    @property
+    def chrf_significant(self) -> bool:
+        return self.chrf_p_value < SIGNIFICANCE_LEVEL
 
 
-def evaluate(translator: Translator | Sequence[str], data: Pairs, **options: Any) -> Scores:
-    """Scores a translator on `data`, leaving out pairs with a blank side.
+def evaluate(
+    translator: System, data: Pairs, *, more_references: References = (), **options: Any
+) -> Scores:
+    """Scores a translator on `data`, leaving out pairs with a blank source or no reference.
 
-    `options` go to `translate`. In place of a translator, give any system's line for each pair.
+    Args:
+        translator: A Translator, or any system's line for each pair.
+        data: The sources and their references.
+        more_references: Further translations of the sources, each with one line for each pair.
+        **options: The options of `Translator.translate`.
     """
     options = _with_languages(data, options)
-    hypotheses, references = _lines([translator], data, options)
-    return score(hypotheses, references, options["target_lang"])
+    [hypotheses], references = _lines([translator], data, more_references, options)
+    return _scores(hypotheses, references, options["target_lang"])
 
 
-def compare(
-    translator: Translator | Sequence[str],
-    baseline: Translator | Sequence[str],
+def compare(translator: System, baseline: System, data: Pairs, **options: Any) -> Comparison:
+    """Tests whether two systems' scores differ significantly. The arguments are `evaluate`'s."""
+    return compare_many([translator], baseline, data, **options)[0]
+
+
+def compare_many(
+    systems: Sequence[System],
+    baseline: System,
     data: Pairs,
+    *,
+    more_references: References = (),
     **options: Any,
-) -> Comparison:
-    """Tests whether two systems' BLEU differs significantly. Give each system as for `evaluate`."""
+) -> list[Comparison]:
+    """Compares each of several systems with one baseline, as `compare` does."""
     options = _with_languages(data, options)
-    own, other, references = _lines([translator, baseline], data, options)
-    scores, baseline_scores = (score(x, references, options["target_lang"]) for x in (own, other))
-    metrics = {"BLEU": _bleu(references, options["target_lang"])}
-    systems = [("baseline", _to_nfc(other)), ("model", _to_nfc(own))]
-    test = PairedTest(systems, metrics, [_to_nfc(references)], test_type="bs")
-    before, after = test()[1]["BLEU"]
-    # sacreBLEU counts resamples that are strictly further apart, and so calls a tie significant.
-    p_value = 1.0 if scores.bleu == baseline_scores.bleu else float(after.p_value)
-    return Comparison(scores, float(after.ci), baseline_scores, float(before.ci), p_value)
+    outputs, references = _lines([baseline, *systems], data, more_references, options)
+    first, *others = (_scores(lines, references, options["target_lang"]) for lines in outputs)
+    metrics = {"BLEU": _bleu(references[0], options["target_lang"]), "chrF": CHRF()}
+    named = [(str(number), lines) for number, lines in enumerate(outputs)]
+    _, results = PairedTest(named, metrics, references, test_type="bs")()
+    bleu, chrf = results["BLEU"], results["chrF2"]
+    return [
+        Comparison(
+            scores=scores,
+            interval=float(bleu[n].ci),
+            baseline=first,
+            baseline_interval=float(bleu[0].ci),
+            p_value=_p_value(bleu[n], bleu[0]),
+            chrf_interval=float(chrf[n].ci),
+            baseline_chrf_interval=float(chrf[0].ci),
+            chrf_p_value=_p_value(chrf[n], chrf[0]),
+        )
+        for n, scores in enumerate(others, start=1)
+    ]
 
 
 def score(
     hypotheses: Sequence[str], references: Sequence[str], target_lang: str | None = None
 ) -> Scores:
     """Returns the corpus BLEU and chrF of `hypotheses`, which have one reference each."""
-    hypotheses, references = _to_nfc(hypotheses), _to_nfc(references)
-    bleu, chrf = _bleu(references, target_lang), CHRF()
+    return _scores(_to_nfc(hypotheses), [_to_nfc(references)], target_lang)
+
+
+def _scores(hypotheses: Sequence[str], references: References, target_lang: str | None) -> Scores:
+    bleu, chrf = _bleu(references[0], target_lang), CHRF()
     return Scores(
-        bleu=bleu.corpus_score(hypotheses, [references]).score,
-        chrf=chrf.corpus_score(hypotheses, [references]).score,
+        bleu=bleu.corpus_score(hypotheses, references).score,
+        chrf=chrf.corpus_score(hypotheses, references).score,
         signature=str(bleu.get_signature()),
         chrf_signature=str(chrf.get_signature()),
-        sentences=len(references),
+        sentences=len(hypotheses),
     )
 
 
+def _p_value(result: Result, baseline: Result) -> float:
+    # sacreBLEU counts resamples that are strictly further apart, and so calls a tie significant.
+    return 1.0 if result.score == baseline.score else float(result.p_value)
+
+
 def _lines(
-    systems: list[Translator | Sequence[str]], data: Pairs, options: dict[str, Any]
-) -> list[list[str]]:
-    """Returns each system's translations and then the references, for pairs with both sides."""
+    systems: Sequence[System], data: Pairs, more_references: References, options: dict[str, Any]
+) -> tuple[list[list[str]], list[list[str]]]:
+    """Returns each system's lines and each reference's, in NFC, for the pairs that count."""
     pairs = list(read_pairs(data))
-    kept = [index for index, pair in enumerate(pairs) if all(side.strip() for side in pair)]
+    references = [[target for _, target in pairs]]
+    references += (check_line_count(x, len(pairs), "references") for x in more_references)
+    kept = [
+        index
+        for index, (source, _) in enumerate(pairs)
+        if source.strip() and any(lines[index].strip() for lines in references)
+    ]
     if not kept:
         raise UserError("no pair has text on both sides, so there is nothing to score")
     if len(kept) < len(pairs):
@@ -112,18 +160,25 @@ def _lines(
             f"left out {len(pairs) - len(kept):,} pair(s) with a blank side", stacklevel=3
         )
 
-    def lines_of(system: Translator | Sequence[str]) -> list[str]:
-        if isinstance(system, Translator):
-            return system.translate([pairs[index][0] for index in kept], **options)
-        system = check_texts(system, most_bytes=None)
-        if len(system) < len(pairs) or any(line.strip() for line in system[len(pairs) :]):
-            raise UserError(
-                f"there are {len(system)} hypotheses for the {len(pairs)} pairs; "
-                "give one line for each pair"
-            )
-        return [system[index] for index in kept]
+    def kept_of(lines: Sequence[str]) -> list[str]:
+        return [lines[index] for index in kept]
 
-    return [*map(lines_of, systems), [pairs[index][1] for index in kept]]
+    def output_of(system: System) -> list[str]:
+        if isinstance(system, Translator):
+            return system.translate(kept_of([source for source, _ in pairs]), **options)
+        return kept_of(check_line_count(system, len(pairs), "hypotheses"))
+
+    return [_to_nfc(output_of(x)) for x in systems], [_to_nfc(kept_of(x)) for x in references]
+
+
+def check_line_count(lines: Iterable[str], pairs: int, kind: str) -> list[str]:
+    """Returns `lines` if there is one for each pair, apart from blank ones at the end."""
+    lines = check_texts(lines, most_bytes=None)
+    if len(lines) < pairs or any(line.strip() for line in lines[pairs:]):
+        raise UserError(
+            f"there are {len(lines)} {kind} for the {pairs} pairs; give one line for each pair"
+        )
+    return lines
 
 
 def _to_nfc(texts: Sequence[str]) -> list[str]:

@@ -29,6 +29,8 @@ def test_presets_have_the_stated_shapes():
         ("modle.heads=2", "did you mean model"),
         ("model.seed=2", "did you mean training.seed"),
         ("model.norm=per", "did you mean pre"),
+        ("model.norm=sandwich", "should be 'post' or 'pre'$"),
+        ("model.colour=red", "model.colour; choose from model.encoder_layers, "),
         ("model.dropout=1.5", "model.dropout=1.5 should be less than 1"),
         ("model.dropout=.nan", "model.dropout=nan"),
         ("model.dropout=0,2", "should be a valid number"),
@@ -51,6 +53,15 @@ def test_a_fault_is_named_with_the_nearest_right_thing(assignment, message):
 def test_a_mistyped_preset_is_named():
     with pytest.raises(UserError, match="did you mean tiny"):
         load_config("tinny")
+    with pytest.raises(UserError, match="choose from base, big, "):
+        load_config("medium")
+
+
+def test_a_setting_that_is_given_twice_takes_the_last_value_and_says_so(capsys):
+    assert parse_overrides(["model.heads=2", "model.heads=2"]) == {"model.heads": 2}
+    assert not capsys.readouterr().err
+    assert parse_overrides(["model.heads=2", "model.heads=4"]) == {"model.heads": 4}
+    assert "--set=model.heads=4 replaces the earlier value, 2" in capsys.readouterr().err
 
 
 def test_a_new_run_length_replaces_the_presets_but_two_new_ones_both_hold():

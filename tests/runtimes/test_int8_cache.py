@@ -7,13 +7,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import t2t_keras
-from t2t_keras import UserError
+from t2t_keras import UserError, console
 from t2t_keras.runtimes import int8_cache, loading
 from tests.support import SOURCES, VERSE, random_model_dir, stored_weights, succeeds
 
@@ -55,6 +56,18 @@ def test_it_is_made_once_and_again_when_the_model_changes(model, conversion_of, 
     config.write_text(config.read_text().replace("beam_size: 4", "beam_size: 2"))
     assert conversion_of(model) == 4
     assert os.listdir(model) == names
+
+
+def test_waiting_for_another_conversion_is_not_silent(model, conversion_of, monkeypatch, capsys):
+    logged = threading.Event()
+    monkeypatch.setattr(console, "_SECONDS_OF_SILENCE", 0.05)
+    monkeypatch.setattr(console.log, "filters", [lambda record: logged.set() or True])
+    with ThreadPoolExecutor() as pool, int8_cache.cached_conversion([str(model)], exact=False):
+        logged.clear()
+        second = pool.submit(conversion_of, model)
+        assert logged.wait(60)
+    assert second.result() == 1
+    assert "Waiting for another process to convert" in capsys.readouterr().err
 
 
 def test_a_damaged_one_is_made_again_and_old_ones_go(model, conversion_of, tmp_path):

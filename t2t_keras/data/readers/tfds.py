@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from t2t_keras.config import Corpus
-from t2t_keras.errors import UserError, nearest, one_line
+from t2t_keras.errors import UserError, near_spelling, one_line
 
 _EXAMPLES_AT_ONCE = 4096
 
@@ -59,8 +59,10 @@ def _builder(corpus: Corpus) -> Any:
     try:
         builder = tfds.builder(name)
     except tfds.core.DatasetNotFoundError:
-        guess = nearest(name.partition("/")[0], tfds.list_builders(with_community_datasets=False))
-        raise UserError(f"tensorflow-datasets has no {name}; did you mean {guess}?") from None
+        known = tfds.list_builders(with_community_datasets=False)
+        guess = near_spelling(name.partition("/")[0], known)
+        remedy = f"did you mean {guess}?" if guess else "see its catalogue for the names"
+        raise UserError(f"tensorflow-datasets has no {name}; {remedy}") from None
     except (ValueError, AssertionError, TypeError) as error:
         raise UserError(f"cannot open {name}: {one_line(error)}") from None
     _check_languages(builder, corpus)
