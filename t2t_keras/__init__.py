@@ -25,11 +25,12 @@ if TYPE_CHECKING:
     from t2t_keras.training.run import train
     from t2t_keras.translation.api import Translator
     from t2t_keras.translation.evaluation import Comparison, Scores, compare, compare_many, evaluate
-    from t2t_keras.translation.results import PairScore, Reviewed, Translation
+    from t2t_keras.translation.results import Aligned, PairScore, Reviewed, Translation
     from t2t_keras.translation.review_log import Doubt
 
 __version__ = "0.1.0"
 __all__ = [
+    "Aligned",
     "AttentionMaps",
     "Comparison",
     "Config",
@@ -64,7 +65,7 @@ __all__ = [
 _LAZY = {
     **dict.fromkeys(("Config", "Corpus", "load_config"), "config"),
     **dict.fromkeys(("Generator", "TextScores"), "generation.api"),
-    **dict.fromkeys(("PairScore", "Reviewed", "Translation"), "translation.results"),
+    **dict.fromkeys(("Aligned", "PairScore", "Reviewed", "Translation"), "translation.results"),
     **dict.fromkeys(("Comparison", "Scores", "evaluate"), "translation.evaluation"),
     **dict.fromkeys(("compare", "compare_many"), "translation.evaluation"),
     **dict.fromkeys(("load", "load_generator"), "runtimes.loading"),

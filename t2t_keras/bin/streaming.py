@@ -28,6 +28,7 @@ class Files(NamedTuple):
     source: str | None  # None stands for standard input.
     output: str | None  # None stands for standard output.
     review: str | None
+    alignments: str | None
     encoding: str
     is_prefixed: bool = False  # Whether each line is a source, a tab and a target prefix.
 
@@ -39,17 +40,19 @@ def translate_lines(
 
     Errors in an input file, the model or the options are all raised before the output is touched.
     """
-    source, output, review, encoding, is_prefixed = files
+    source, output, review, alignments, encoding, is_prefixed = files
     is_stream = not source or Path(source).is_fifo() or Path(source).is_char_device()
     total = None if is_stream else sum(1 for _ in read_lines(str(source), encoding))
     translator, options["n_best"] = load(), 1 if n_best is None else n_best
+    options["alignments"] = bool(alignments)
     translator.translate_batch([""], **options | {"target_prefix": ""})
 
     lines = read_lines(source, encoding) if source else _standard_input(encoding)
     is_interactive = (source is None and os.isatty(0)) or (output is None and os.isatty(1))
     done, tally = 0, ReviewSummary()
+    reports = review or os.devnull, alignments or os.devnull
     with (
-        open_outputs(output, review or os.devnull, streaming=True) as (file, doubts),
+        open_outputs(output, *reports, streaming=True) as (file, doubts, links),
         counter(total, "lines", has_bar=not is_interactive) as show,
         heartbeat(lambda: f"Translating: {done:,}{f' of {total:,}' if total else ''} lines done"),
     ):
@@ -63,14 +66,19 @@ def translate_lines(
                     list(map(dataclasses.asdict, result.hypotheses)), ensure_ascii=False
                 )
                 file.write((records if n_best else reviewed.translation).encode() + b"\n")
+                if alignments:
+                    aligned = translator.to_aligned(
+                        text.split("\t")[0] if is_prefixed else text, result
+                    )
+                    links.write(aligned.pharaoh.encode() + b"\n")
                 tally.add(reviewed.reasons)
                 if reviewed.reasons:
                     doubt = Doubt(
                         done, reviewed.reasons, text, reviewed.translation, reviewed.messages
                     )
                     doubts.write(as_json_line(doubt))
-            file.flush()
-            doubts.flush()
+            for each in (links, doubts, file):  # A reader of a line then finds its reports too.
+                each.flush()
             show(done)
     if review or tally.flagged:
         log.info(tally.summary(done, "lines", review_hint(review)))

@@ -40,6 +40,12 @@ flags.DEFINE_string(
     FLAGS,
 )
 flags.DEFINE_string(
+    "alignments",
+    None,
+    "Write each line's word alignment to this file, in Pharaoh's format: 0-0 1-2 and so on.",
+    FLAGS,
+)
+flags.DEFINE_string(
     "memory",
     None,
     "A translation memory: a file of pairs whose translations are used for exact matches.",
@@ -73,11 +79,14 @@ def _translate() -> None:
         "glossary": FLAGS.glossary,
         "memory": FLAGS.memory,
     }
-    check_outputs(read, {"output": output or 1, "review": FLAGS.review})
+    reports = {"review": FLAGS.review, "alignments": FLAGS.alignments}
+    check_outputs(read, {"output": output or 1, **reports})
     given = FLAGS.memory and Corpus(path=FLAGS.memory, encoding=FLAGS.encoding)
     options["memory"] = memory = read_memory(given or None, FLAGS.target_lang)
     if FLAGS.document is None:
-        files = Files(source, output, FLAGS.review, FLAGS.encoding, FLAGS.prefixed)
+        files = Files(
+            source, output, FLAGS.review, FLAGS.alignments, FLAGS.encoding, FLAGS.prefixed
+        )
         options |= {"target_lang": FLAGS.target_lang, "target_prefix": FLAGS.target_prefix}
         translate_lines(lambda: model_flags.load(FLAGS), files, FLAGS.n_best, **options)
     else:
@@ -98,7 +107,7 @@ def _sampling_options() -> dict[str, Any]:
 
 
 def _translate_document(output: str | None, options: dict[str, Any]) -> None:
-    for name in ("input", "format", "n_best", "target_prefix", "prefixed"):
+    for name in ("input", "format", "n_best", "target_prefix", "prefixed", "alignments"):
         if FLAGS[name].present:
             raise UserError(f"--{name} does not go with --document; leave it out")
     del options["format"]

@@ -19,7 +19,10 @@ from t2t_keras.translation.capabilities import Engine
 from t2t_keras.translation.icu_messages import translate_messages
 from t2t_keras.translation.memory import MemoryLookup
 from t2t_keras.translation.options import Request, SamplingOptions
+from t2t_keras.translation.pipeline.stages import Pipeline
+from t2t_keras.translation.pipeline.word_links import WordLinker
 from t2t_keras.translation.results import (
+    Aligned,
     PairScore,
     Reviewed,
     Translation,
@@ -29,6 +32,7 @@ from t2t_keras.translation.review_log import ReviewSummary
 
 if TYPE_CHECKING:
     from t2t_keras.translation.engines.keras_model import KerasEngine
+    from t2t_keras.translation.markup.alignment import Aligner
 
 
 class Translator(PicklableByPath):
@@ -107,6 +111,21 @@ class Translator(PicklableByPath):
             map(TranslationResult.to_reviewed, self.translate_batch(texts, **options), texts)
         )
 
+    def align(self, texts: Iterable[str], **options: Any) -> list[Aligned]:
+        """Returns each text's translation with its word alignment. The options are `translate`'s.
+
+        The words of both sides are those that `str.split` gives.
+        """
+        texts = check_texts(texts)
+        results = _with_flags_logged(self.translate_batch(texts, alignments=True, **options))
+        return list(map(self.to_aligned, texts, results))
+
+    def to_aligned(self, text: str, result: TranslationResult) -> Aligned:
+        """Aligns `text` with its result from `translate_batch(..., alignments=True)`."""
+        pipeline = cast(Pipeline, self._engine_for(Request(alignments=True)))
+        link = WordLinker(cast("Aligner", pipeline.aligner), pipeline.alphabet)
+        return Aligned(result.hypotheses[0].translation, link(text, result))
+
     def score(
         self,
         pairs: Corpus | Iterable[Pair],
@@ -149,8 +168,16 @@ class Translator(PicklableByPath):
     def run(self, texts: list[str], request: Request) -> list[TranslationResult]:
         """Translates texts that are already checked, or refuses an option that no engine has."""
         if request.source_lang == AUTO:
-            return translate_auto(self.run, self.languages, texts, request)
-        return translate_messages(self._engine_for(request), texts, request)
+            results = translate_auto(self.run, self.languages, texts, request)
+        else:
+            results = translate_messages(self._engine_for(request), texts, request)
+        if not request.alignments:
+            return results
+        # No engine has split an ICU message, or a text that is in the target language already.
+        return [
+            result.as_one_sentence(self.languages.split_tag(text)[1], request)
+            for text, result in zip(texts, results, strict=True)
+        ]
 
     def _engine_for(self, request: Request, *features: str) -> Engine:
         is_lacking = features or self.engine.capabilities.unsupported(request)

@@ -43,10 +43,8 @@ class Capabilities(NamedTuple):
     def check(self, request: Request, *features: str) -> None:
         """Raises a UserError unless the engine can honour all of `request`, and has `features`."""
         for name in [*self.unsupported(request), *set(features).difference(self.options)]:
-            raise UserError(
-                f"{self.name} does not support {name}; leave that out, "
-                "or use the model directory in float32"
-            )
+            remedy = "use the model directory" + " in float32" * (name != "alignments")
+            raise UserError(f"{self.name} does not support {name}; leave that out, or {remedy}")
         if request.source_lang or request.target_lang:
             self.languages().named(request.source_lang, request.target_lang)
         if self.fixed_search:

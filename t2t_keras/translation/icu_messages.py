@@ -69,7 +69,7 @@ class _Plan:
         text = segmentation.join_results([TranslationResult([Translation(x, 0)]) for x in written])
         whole = TranslationResult.concatenate(list(map(result_of, self.variants)))
         best = dataclasses.replace(text.hypotheses[0], score=whole.hypotheses[0].score)
-        return whole._replace(hypotheses=[best], quotes={})
+        return whole._replace(hypotheses=[best], quotes={}, sentences=())
 
 
 def _variants(sentence: icu.Message) -> list[str]:

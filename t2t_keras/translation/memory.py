@@ -36,12 +36,15 @@ class MemoryLookup:
 
     def _plan(self, text: str, request: Request) -> list[TranslationResult | str]:
         """Splits `text` into results from the memory, and strings for the model to translate."""
-        if whole := self._look_up(segmentation.mask_text(text, request)):
+        if whole := self._look_up(segmentation.mask_text(text, request), request):
             return [whole]
-        plan = [self._look_up(x) or x.unmask() for x in segmentation.split_sentences(text, request)]
+        plan = [
+            self._look_up(x, request) or x.unmask()
+            for x in segmentation.split_sentences(text, request)
+        ]
         return plan if any(isinstance(part, TranslationResult) for part in plan) else [text]
 
-    def _look_up(self, masked: MaskedText) -> TranslationResult | None:
+    def _look_up(self, masked: MaskedText, request: Request) -> TranslationResult | None:
         """Returns the memory's translation of a text, keeping the tags and spaces around it.
 
         Returns None if there is no match. Markup with tags inside is left to the model.
@@ -53,5 +56,6 @@ class MemoryLookup:
                 continue
             if found := self.memory.lookup(html.unescape(core) if masked.is_markup else core):
                 found = html.escape(found, quote=False) if masked.is_markup else found
-                return TranslationResult([Translation(lead + found + trail, 0.0)])
+                result = TranslationResult([Translation(lead + found + trail, 0.0)])
+                return result.as_one_sentence(masked.unmask(), request)
         return None

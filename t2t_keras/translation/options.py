@@ -47,6 +47,7 @@ class Request(Section):
     target_lang: str | None = None
     target_prefix: str = ""
     sampling: SamplingOptions | None = None
+    alignments: bool = False  # Whether each result must list its `sentences`, for word alignment.
 
 
 class SearchOptions(NamedTuple):

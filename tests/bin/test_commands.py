@@ -175,6 +175,8 @@ def test_it_ends_quietly_when_its_reader_goes_away(translate):
         (["--memory=kept", "--output=new"], "kept has 1 column"),
         (["--document=kept", "--output=new"], "kept is in no format"),
         (["--document=a.md", "--n_best=2"], "--n_best does not go with --document"),
+        (["--output=kept", "--alignments=new"], "does not support alignments"),
+        (["--input=kept", "--alignments=kept"], "both input and alignments"),
         (["--output=new.zip"], "end its name in .gz"),
         (["--output=kept", "--review=no/folder"], "cannot write no/folder"),
         (["--output=kept", "--format=pdf"], "format='pdf'"),

@@ -9,7 +9,7 @@ from t2t_keras.backends.process import cores
 from t2t_keras.config import DecodingConfig
 from t2t_keras.files.formats import PACKED_WEIGHTS
 from t2t_keras.text.tokenizer import Tokenizer
-from t2t_keras.translation.capabilities import Capabilities
+from t2t_keras.translation.capabilities import PIPELINE_OPTIONS, Capabilities
 from t2t_keras.translation.continuous.layout import ProgramLayout
 from t2t_keras.translation.continuous.search import ContinuousSearch
 from t2t_keras.translation.inference.batching import BATCH_SIZE
@@ -35,5 +35,6 @@ def int8_pipeline(
     )
     searcher = ContinuousSearch(model, layout, tokenizer, decoding, batch_size, threads or cores())
     aligner = Aligner(tokenizer, searcher.attend, searcher, max_length)
-    capabilities = Capabilities("int8", languages=lambda: tokenizer.languages)
+    options = PIPELINE_OPTIONS | {"alignments"}
+    capabilities = Capabilities("int8", options, languages=lambda: tokenizer.languages)
     return Pipeline(tokenizer, searcher, decoding, max_length, aligner, capabilities)

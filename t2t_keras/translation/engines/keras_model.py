@@ -20,7 +20,7 @@ from t2t_keras.translation.markup.alignment import Aligner
 from t2t_keras.translation.options import SamplingOptions, SearchOptions
 from t2t_keras.translation.pipeline.stages import Pipeline
 
-_OPTIONS = PIPELINE_OPTIONS | {"sampling", "target_prefix", "scoring"}
+_OPTIONS = PIPELINE_OPTIONS | {"sampling", "target_prefix", "scoring", "alignments"}
 _SAMPLING_SPECS = tuple(tf.TensorSpec([], kind) for kind in (tf.float32, tf.int32, tf.float32))
 _DRAWS = tf.TensorSpec([None, None], tf.float32), _SAMPLING_SPECS
 

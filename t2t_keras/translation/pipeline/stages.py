@@ -26,7 +26,7 @@ from t2t_keras.translation.pipeline.segmentation import mask_text
 from t2t_keras.translation.pipeline.sentence_translator import SentenceTranslator
 from t2t_keras.translation.pipeline.summaries import SUMMARY_FLAGS, check_plain_text, summarize
 from t2t_keras.translation.pipeline.target_prefix import PrefixAttempts
-from t2t_keras.translation.results import Omission, Translation, TranslationResult
+from t2t_keras.translation.results import Omission, SentencePair, Translation, TranslationResult
 
 
 class _Segment(NamedTuple):
@@ -37,6 +37,10 @@ class _Segment(NamedTuple):
     lead: MaskedText
     core: MaskedText
     trail: MaskedText
+
+    @property
+    def source(self) -> str:
+        return self.core.concatenate([self.lead, self.core, self.trail]).unmask()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,7 +90,11 @@ class Pipeline:
         translated = self.translate(prepared, direction, request)
         by_row: list[list[TranslationResult]] = [[] for _ in texts]
         for n, segment in enumerate(segments):
-            by_row[segment.row].append(self.restore(segment, prepared[n], translated.get(n)))
+            result = self.restore(segment, prepared[n], translated.get(n))
+            if request.alignments:
+                pair = SentencePair(segment.source, result.hypotheses[0].translation, direction)
+                result = result._replace(sentences=(pair,))
+            by_row[segment.row].append(result)
         return list(map(TranslationResult.concatenate, by_row))
 
     def split(self, texts: list[MaskedText], request: Request) -> Iterator[_Segment]:
@@ -150,7 +158,7 @@ class Pipeline:
     ) -> TranslationResult:
         """Gives a sentence's translations their tags, capitals, spans and edges."""
         _, is_last, lead, core, trail = segment
-        source = core.concatenate([lead, core, trail]).unmask()
+        source = segment.source
 
         def unmask(output: MaskedText) -> str:
             after = trail.text if is_last else sentences.separator_after(output.text, trail.text)

@@ -13,6 +13,8 @@ NEEDS_PLAIN_TEXT = "a summariser reads plain text; leave out the format and the 
 def check_plain_text(request: Request) -> None:
     if request.format != "text" or request.glossary.terms:
         raise UserError(NEEDS_PLAIN_TEXT)
+    if request.alignments:
+        raise UserError("a summary does not align word by word; leave out the alignments")
 
 
 def summarize(

@@ -98,6 +98,10 @@ def test_tags_are_placed_by_the_same_attention(open_engine, translator):
     )
 
 
+def test_words_are_aligned_by_the_same_attention(open_engine, translator):
+    assert Translator(open_engine()).align(SOURCES[:6]) == translator.align(SOURCES[:6])
+
+
 def test_weights_packed_for_another_processor_are_packed_again(open_engine):
     expected, packed = searched(open_engine()), open_engine.packed.read_bytes()
     assert len(packed) > 100_000

@@ -88,6 +88,11 @@ def test_an_option_is_honoured_or_refused(engine, translator, option):
         assert found != exported.translate(texts)
 
 
+def test_no_export_aligns_words(engine):
+    with pytest.raises(UserError, match="does not support alignments"):
+        engine[1].align(SOURCES[:1])
+
+
 def test_a_model_that_does_not_know_its_languages_accepts_any_target_lang(engine):
     assert engine[1].translate(SOURCES[:2], target_lang="fr") == engine[1].translate(SOURCES[:2])
 
