@@ -269,6 +269,10 @@ class TrainingConfig(Section):
     """The share of pairs that get placeholder augmentation: a word and its translation become one
     placeholder token, so that the model learns to copy such tokens. A resumed run keeps the share
     that it began with."""
+    augmentation: Fraction = 0.0
+    """The share of pairs of which each epoch also has an [augmented](training.md#augmentation)
+    variant: with typos, in another case, without its stop, cut short or joined to another. A
+    resumed run keeps the share that it began with."""
     consistency: Positive | None = None
     """The weight of the R-Drop consistency loss, which runs each batch under two dropout masks and
     penalises their disagreement. If unset, each batch runs once."""

@@ -3,11 +3,12 @@
 import contextlib
 import itertools
 import os
+import shutil
 from collections.abc import Iterable, Sequence
-from typing import Self, TypeAlias
+from typing import IO, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from t2t_keras.errors import DamagedFileError
 from t2t_keras.files import storage
@@ -27,22 +28,37 @@ def write_store(
 ) -> None:
     """Streams the pairs of each corpus into `folder`, and keeps `facts` in the index."""
     dtype = np.dtype("<u2" if vocab_size <= 2**16 else "<u4")
-    lengths, sizes = [np.empty((0, 2), np.uint16)], []
     with storage.writing(os.path.join(folder, "tokens.bin")) as path, path.open("wb") as file:
-        for corpus in map(iter, corpora):
-            sizes.append(0)
-            while pairs := list(itertools.islice(corpus, at_once)):
-                sides = list(itertools.chain.from_iterable(pairs))
-                file.write(np.fromiter(itertools.chain.from_iterable(sides), dtype).tobytes())
-                lengths.append(np.fromiter(map(len, sides), np.uint16).reshape(-1, 2))
-                sizes[-1] += len(pairs)
-    index = {
-        "lengths": np.concatenate(lengths),
-        "sizes": sizes,
-        "dtype": dtype.str,
-        **(facts or {}),
-    }
+        lengths, sizes = _write_tokens(file, corpora, dtype, at_once)
+    index = {"lengths": lengths, "sizes": sizes, "dtype": dtype.str, **(facts or {})}
     write_arrays(os.path.join(folder, "index.npz"), index)
+
+
+def add_variants(folder: str, pools: Iterable[Iterable[EncodedPair]]) -> None:
+    """Appends a pool of augmented variants for each corpus of the store in `folder`."""
+    tokens, index_path = (os.path.join(folder, name) for name in ("tokens.bin", "index.npz"))
+    index = read_arrays(index_path)
+    with storage.writing(tokens) as path, path.open("wb") as file:
+        with storage.reading(tokens) as before:
+            shutil.copyfileobj(before, file)
+        lengths, sizes = _write_tokens(file, pools, np.dtype(str(index["dtype"])))
+    lengths = np.concatenate([index["lengths"], lengths])
+    write_arrays(index_path, {**index, "lengths": lengths, "variant_sizes": sizes})
+
+
+def _write_tokens(
+    file: IO[bytes], corpora: Iterable[Iterable[EncodedPair]], dtype: DTypeLike, at_once: int = 4096
+) -> tuple[Ids, list[int]]:
+    """Writes the pairs' tokens, and returns each pair's lengths and each corpus's size."""
+    lengths, sizes = [np.empty((0, 2), np.uint16)], []
+    for corpus in map(iter, corpora):
+        sizes.append(0)
+        while pairs := list(itertools.islice(corpus, at_once)):
+            sides = list(itertools.chain.from_iterable(pairs))
+            file.write(np.fromiter(itertools.chain.from_iterable(sides), dtype).tobytes())
+            lengths.append(np.fromiter(map(len, sides), np.uint16).reshape(-1, 2))
+            sizes[-1] += len(pairs)
+    return np.concatenate(lengths), sizes
 
 
 class Store:
@@ -53,6 +69,8 @@ class Store:
         tokens = os.path.join(folder, "tokens.bin")
         self.lengths: Ids = index["lengths"]  # [pairs, 2]: the source's and the target's.
         self.corpus_sizes: list[int] = index["sizes"].tolist()
+        # With augmentation, a pool of variants for each corpus follows the last corpus.
+        self.variant_sizes: list[int] = [*map(int, index.get("variant_sizes", ()))]
         # Formats before 4 have neither each corpus's weight nor its direction.
         self.weights: list[float] = index["weights"].tolist() if "weights" in index else []
         self.directions = [Direction(*map(str, each)) for each in index.get("directions", ())]

@@ -55,6 +55,7 @@ def resolve_as_begun(config: Config, cluster: Cluster, begun: TrainingConfig) ->
         config,
         precision=begun.precision if training.precision == "auto" else training.precision,
         stand_in_share=begun.stand_in_share,
+        augmentation=begun.augmentation,
         original_share=share,
         micro_batch_tokens=training.micro_batch_tokens or begun.micro_batch_tokens,
         packing=packing,
@@ -88,7 +89,7 @@ def with_length_ratio(config: Config, store: Store, languages: Languages) -> Con
     """Sets `decoding.length_ratio` to the corpus's ratio, or to the largest direction's."""
     if config.model.is_language_model or config.decoding.length_ratio:
         return config
-    overall = length_ratio(*store.lengths.sum(axis=0, dtype=float))
+    overall = length_ratio(*store.lengths[: sum(store.corpus_sizes)].sum(axis=0, dtype=float))
     ratio = max((each for _, each in languages.length_ratios), default=overall)
     decoding = config.decoding.model_copy(update={"length_ratio": ratio})
     return config.model_copy(update={"decoding": decoding})

@@ -22,6 +22,7 @@ from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.training.preparation.pairs import prepare_pairs
 from t2t_keras.training.preparation.text import prepare_text, read_valid_text
 from t2t_keras.training.preparation.valid_pairs import read_valid_pairs
+from t2t_keras.training.preparation.variants import with_variants, write_variants
 
 Prepared: TypeAlias = tuple[Store, AnyPlan, list[Pair] | str]
 
@@ -44,6 +45,8 @@ class Inputs:
             settings.append(config.training.stand_in_share)
         if config.training.sampling_temperature != 1:
             settings.append({"temperature": config.training.sampling_temperature})
+        if config.training.augmentation:
+            settings.append({"augmentation": config.training.augmentation})
         digest = hashlib.sha256(json.dumps(settings).encode())
         if self.tokenizer:
             digest.update(self.tokenizer.source.proto + self.tokenizer.target.proto)
@@ -66,6 +69,7 @@ def prepare(directory: ModelDirectory, config: Config, inputs: Inputs, digest: s
         prepare_text(*given)
     else:
         prepare_pairs(*given, inputs.first_weights)
+        write_variants(directory, config)
     storage.write_bytes(directory / FINGERPRINT, digest.encode())
 
 
@@ -81,5 +85,6 @@ def open_prepared(directory: ModelDirectory, config: Config, inputs: Inputs) -> 
         sizes = list(map(operator.mul, store.weights, store.corpus_sizes))
         factors = temperature_factors(store.directions, sizes, batching.sampling_temperature)
         weights = list(map(operator.mul, store.weights, factors))
+    mixture = with_variants(store, weights, batching.augmentation)
     kind = PackedPlan if batching.packing else Plan
-    return store, kind(store.lengths, store.corpus_sizes, weights, size, seed), pairs
+    return store, kind(store.lengths, *mixture, size, seed), pairs
