@@ -50,7 +50,14 @@ def main(folder: Path) -> None:
     test, valid, train = parts()
     shared = {text for pair in test for text in pair} & {text for pair in train for text in pair}
     print(f"{len(train):,} training and {len(test):,} test pairs share {len(shared)} sentences")
-    t2t_keras.train("tiny", folder / "model", train, valid, epochs=EPOCHS)
+    t2t_keras.train(
+        "tiny",
+        folder / "model",
+        train,
+        valid,
+        epochs=EPOCHS,
+        overrides={"training.augmentation": 0},
+    )
     translator = t2t_keras.load(folder / "model", precision="float32")
     print(t2t_keras.evaluate(translator, test))
     seen = "is" if any(EXAMPLE in source for source, _ in train) else "is not"

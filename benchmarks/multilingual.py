@@ -2,8 +2,8 @@
 
     python -m benchmarks.multilingual FOLDER [EPOCHS]
 
-It trains what FOLDER lacks, on Multi30k and one thread. Each bilingual model sees its pairs as
-often as the multilingual model does.
+It trains what FOLDER lacks, on Multi30k and one thread, without augmentation. Each bilingual model
+sees its pairs as often as the multilingual model does.
 """
 
 import os
@@ -30,6 +30,7 @@ def corpus(split: str, source: str, target: str) -> t2t_keras.Corpus:
 
 def trained(folder: Path, directions, epochs, overrides=None) -> t2t_keras.Translator:
     train, valid = ([corpus(split, *way) for way in directions] for split in ("train", "val"))
+    overrides = {"training.augmentation": 0, **(overrides or {})}
     t2t_keras.train(
         "multilingual", folder, train, valid, epochs=epochs, overrides=overrides, threads=1
     )

@@ -14,7 +14,14 @@ def main(folder: Path, minutes: float, presets: list[str]) -> None:
     test, valid, train = parts()
     outputs = {}
     for preset in ("tiny", *presets):
-        t2t_keras.train(preset, folder / preset, train, valid, minutes=minutes)
+        t2t_keras.train(
+            preset,
+            folder / preset,
+            train,
+            valid,
+            minutes=minutes,
+            overrides={"training.augmentation": 0},
+        )
         translator = t2t_keras.load(folder / preset, precision="float32")
         outputs[preset] = translator.translate([source for source, _ in test])
     for preset in presets:

@@ -59,8 +59,9 @@ def compare_training(trees: list[Path], folder: Path) -> None:
     source, target = (corpora().resolve() / f"multi30k/train.{each}.gz" for each in ("en", "de"))
     flags = "--config=tiny", "--steps=50", f"--source={source}", f"--target={target}"
     for number, tree in enumerate(trees):
-        augments = "stand_in_share" in (tree / "t2t_keras/config/schema.py").read_text()
-        without = ["--set=training.stand_in_share=0"] * augments
+        schema = (tree / "t2t_keras/config/schema.py").read_text()
+        known = (name for name in ("stand_in_share", "augmentation") if f" {name}: " in schema)
+        without = [f"--set=training.{name}=0" for name in known]
         run(tree, "train", *flags, *without, f"--model_dir={folder / str(number)}")
     old, new = (np.load(folder / f"{number}/weights.npz") for number in range(2))
     same = sum(np.array_equal(old[name], new[name]) for name in old)

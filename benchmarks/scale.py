@@ -17,7 +17,11 @@ def corpus(folder: Path) -> None:
     peaks = []
     for pairs in (450_000, 4_500_000):
         source, target = news_like.write(folder, pairs)
-        flags = ["--config=tiny", f"--model_dir={folder / str(pairs)}"]
+        flags = [
+            "--config=tiny",
+            "--set=training.augmentation=0",
+            f"--model_dir={folder / str(pairs)}",
+        ]
         flags += [f"--source={source}", f"--target={target}"]
         first = measure("t2t-train", *flags, until="step ", stop_at="step 1 ")
         restart = measure("t2t-train", *flags, until="step ", stop_at="step 100 ")

@@ -68,7 +68,7 @@ def t5_rows(folder: Path, thinning: int) -> Iterator[tuple[str, Row]]:
 def tiny_rows(folder: Path, _: int) -> Iterator[tuple[str, Row]]:
     if not (folder / "ours").exists():
         data = (multilingual.corpus(split, "en", "de") for split in ("train", "val"))
-        t2t_keras.train("tiny", folder / "ours", *data)
+        t2t_keras.train("tiny", folder / "ours", *data, overrides={"training.augmentation": 0})
     if not (folder / "int8").exists():
         from t2t_keras.models.directory import ModelDirectory  # Peers need no TensorFlow.
 

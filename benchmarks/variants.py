@@ -16,6 +16,7 @@ SMALLER = {
     "tokenizer.vocab_size": 3000,
     "training.batch_tokens": 1024,
     "training.validate_every": STEPS,
+    "training.augmentation": 0,
 }
 VARIANTS = {
     "default": {},

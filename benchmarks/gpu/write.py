@@ -19,7 +19,7 @@ from benchmarks.training import operations
 from t2t_keras import Config, Corpus, load_config
 from t2t_keras.backends import process, startup
 
-_ON_A_GPU = {"precision": "bfloat16", "fixed_shapes": True, "packing": True}
+_ON_A_GPU = {"augmentation": 0, "precision": "bfloat16", "fixed_shapes": True, "packing": True}
 _NEWS = ("newstest2012/newstest2012", "newstest2014/newstest2014", "terms/newstest2017")
 _NEWS_WEIGHT = 40  # An epoch reads the 9,010 pairs this often, as if they were a large corpus.
 _RACED_STEPS = {"tiny": 1000, "base": 120, "big": 60}

@@ -20,9 +20,10 @@ _SPELT = regex.compile(r"(?:[^\P{L}\p{Han}\p{Hangul}]\p{M}*+){3,}+")
 _LETTER = regex.compile(r"\p{L}\p{M}*")
 _TYPO_COUNTS = (1, 1, 2, 2, 3, 4)
 _LONGEST_MINOR_WORD = 3  # Headlines leave words such as "of" and "the" in lower case.
+_TYPED_STOP = r"፡፡|(?<=\p{Ethiopic})::|(?<=\p{Armenian}):"  # Keyboards lack these scripts' stops.
 # The dot of an ellipsis, or of an abbreviation such as U.S., is not matched.
-_FULL_STOP = regex.compile(rf"(?<![.\s]|\.\s?\p{{L}}) ?[.。｡．{FULL_STOPS}]$")
-ENDS_IN_STOP = regex.compile(rf"[{STOPS}][{CLOSERS}]*$")
+_FULL_STOP = regex.compile(rf"(?<![.\s]|\.\s?\p{{L}}) ?(?:[.。｡．{FULL_STOPS}]|{_TYPED_STOP})$")
+ENDS_IN_STOP = regex.compile(rf"(?:[{STOPS}]|{_TYPED_STOP})[{CLOSERS}]*$")
 
 
 def title_case(text: str, draw: random.Random, is_turkic: bool) -> str:

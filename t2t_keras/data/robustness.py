@@ -25,6 +25,7 @@ _TYPOS, _TYPOS_IN_OTHER_CASE = 0.9, 0.35
 _MOST_FRAGMENT_LINKS, _MOST_UNLINKED = 4, 2
 
 _PLACEHOLDER_TOKEN = "|".join(style.pattern for style in PLACEHOLDER_STYLES)
+_CASELESS = regex.compile(r"\p{Lo}")
 _ONLY_SPACED_WORDS = regex.compile(rf"(?:[^\P{{L}}{UNSPACED}]|[\p{{M}}\p{{Cf}} ])+")
 
 
@@ -47,7 +48,7 @@ class NoiseAugmenter:
         case = self._choose(_CASES)
         # A heading's translation has no stop either. But chat and transcripts, which lack capitals
         # too, still get a whole sentence.
-        is_informal = case == "lower" and text != text.lower()
+        is_informal = case == "lower" and text != text.lower() and not _CASELESS.search(text)
         if self._draw.random() < (_NO_STOP_IF_INFORMAL if is_informal else _NO_STOP):
             text, bare = noise.without_final_stop((text, target))
             target = target if is_informal else bare

@@ -92,7 +92,8 @@ def test_an_interrupted_run_saves_and_ends_as_an_unbroken_one(
     assert not same_weights(tmp_path, unbroken)
 
     monkeypatch.setattr(Cluster, "best_precision", lambda _: "bfloat16")  # Another machine.
-    train(tmp_path, overrides={"training.precision": "auto", "training.stand_in_share": 0.5})
+    augmented = {"training.stand_in_share": 0.5, "training.augmentation": 0.5}
+    train(tmp_path, overrides={"training.precision": "auto", **augmented})
     assert "Resuming after step 13" in capsys.readouterr().err
     assert same_weights(tmp_path, unbroken)
 

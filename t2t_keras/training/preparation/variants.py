@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from t2t_keras.config import Config
-from t2t_keras.console import log
+from t2t_keras.console import heartbeat, log
 from t2t_keras.data.corpus import Pair
 from t2t_keras.data.robustness import NoiseAugmenter
 from t2t_keras.data.store import EncodedPair, Store, add_variants
@@ -31,13 +31,13 @@ _DICTIONARY_PAIRS = 5000
 
 def write_variants(directory: ModelDirectory, config: Config) -> None:
     """Makes the variants of the stored pairs, if the config asks for augmentation."""
-    share, tokenizer = config.training.augmentation, directory.read_tokenizer()
+    share = config.training.augmentation
     if not share or config.decoding.task != "translation":
         return
     log.info(f"Augmenting each epoch with {share:.0%} more pairs, with typos and in other cases")
-    with Store(directory / DATA) as store:
+    with heartbeat("Augmenting"), Store(directory / DATA) as store:
         epochs = max(1, min(_MOST_EPOCHS, _MOST_VARIANTS / (share * len(store.lengths))))
-        draw = random.Random(config.training.seed)
+        tokenizer, draw = directory.read_tokenizer(), random.Random(config.training.seed)
         pools = (
             itertools.islice(
                 _variants(store, rows, way, tokenizer, config.model.max_length, draw),
