@@ -111,7 +111,7 @@ def _record_values(values: flags.FlagValues) -> dict[str, list[Any]]:
 
     for name in values:
         if not isinstance(flag := values[name], flags.MultiFlag):
-            flag.parse = functools.partial(parse, flag)  # type: ignore[method-assign]
+            flag.parse = functools.partial(parse, flag)
     return given
 
 

@@ -83,8 +83,9 @@ def _variants(
             [*tokenizer.target.encode([translation])[0], tokenizer.end_id],
         )
         is_spelt = UNKNOWN.strip() not in text + translation and unknown not in source
-        is_usable = is_spelt and max(len(source), len(target)) <= max_length
-        yield (source, target) if is_usable else store[row]
+        if not is_spelt or max(len(source), len(target)) > max_length:
+            source, target = (ids.tolist() for ids in store[row])
+        yield source, target
 
 
 def _shuffled(rows: range, draw: random.Random) -> Iterator[int]:
