@@ -55,6 +55,7 @@ setup(
         "xopen[zstd]>=2",
     ],
     extras_require={
+        "ctranslate2": ["ctranslate2>=4.9,<5"],
         "documents": DOCUMENTS,
         "server": [*DOCUMENTS, "httptools", "python-multipart", "starlette>=0.46", "uvicorn>=0.30"],
         "gpu": ["tensorflow[and-cuda]"],

@@ -1,5 +1,5 @@
 // NOT RUN: written against the source of LiteRT's Swift API, and never compiled.
-// It needs the LiteRT module, from litert/swift in GitHub's google-ai-edge/LiteRT.
+// Add the Swift package https://github.com/google-ai-edge/LiteRT-Swift, with its product LiteRT.
 import LiteRT
 
 /// Call it from one thread at a time, and not from the main one.

@@ -1,7 +1,8 @@
-"""Exports a model for TensorFlow Serving or for phones, and prints where it is.
+"""Exports a model for TensorFlow Serving, phones or other libraries, and prints where it is.
 
 t2t-export --model=model --output=exports/translator
 t2t-export --model=model --output=exports/phone --format=tflite_text --precision=int8
+t2t-export --model=model --output=exports/hub --format=transformers
 """
 
 from typing import NoReturn
@@ -15,12 +16,15 @@ FLAGS = flags.FlagValues()
 flags.DEFINE_string("model", None, "The model directory to export.", FLAGS)
 flags.DEFINE_string("output", None, "The folder to export into.", FLAGS)
 flags.DEFINE_string(
-    "format", "saved_model", "The export format: saved_model, tflite_text or tflite.", FLAGS
+    "format",
+    "saved_model",
+    "The export format: saved_model, tflite_text, tflite, ctranslate2 or transformers.",
+    FLAGS,
 )
 flags.DEFINE_string(
     "precision",
     "float32",
-    "The precision of the export: float32, bfloat16 (SavedModel) or int8 (TFLite).",
+    "The precision of the export: float32, bfloat16 (SavedModel) or int8 (TFLite, CTranslate2).",
     FLAGS,
 )
 model_flags.define_ensemble(FLAGS)

@@ -1,1 +1,1 @@
-"""Exports a model as a SavedModel for TensorFlow Serving, or as a TFLite model for phones."""
+"""Exports a model as a SavedModel, as a TFLite model for phones, or for another library."""

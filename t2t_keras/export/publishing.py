@@ -1,4 +1,4 @@
-"""Defines `export_model`, which turns a model directory into a SavedModel or a TFLite file."""
+"""Defines `export_model`, which turns a model directory into an export of any format."""
 
 import dataclasses
 import os
@@ -6,6 +6,9 @@ import os
 from t2t_keras.config import load_config
 from t2t_keras.data.glossaries import Terms, read_glossary
 from t2t_keras.errors import UserError, check_choice
+from t2t_keras.export.libraries.ctranslate2_folder import export_ctranslate2
+from t2t_keras.export.libraries.new_folder import check_unused
+from t2t_keras.export.libraries.transformers_folder import export_transformers
 from t2t_keras.export.saved_model import export_saved_model
 from t2t_keras.export.tflite import export_tflite
 from t2t_keras.export.tflite_text import DEFAULT_TEXT_BYTES, MAX_TEXT_BYTES, export_tflite_text
@@ -17,7 +20,10 @@ _PRECISIONS = {
     "saved_model": ("float32", "bfloat16"),
     "tflite": ("float32", "int8"),
     "tflite_text": ("float32", "int8"),
+    "ctranslate2": ("float32", "int8"),
+    "transformers": ("float32",),
 }
+_OTHER_LIBRARIES = ("ctranslate2", "transformers")
 
 
 def export_model(
@@ -36,13 +42,15 @@ def export_model(
     source_lang: str | None = None,
     target_lang: str | None = None,
 ) -> str:
-    """Exports a trained model, and returns the path of the new SavedModel or `.tflite` file.
+    """Exports a trained model, and returns the path of the new folder or `.tflite` file.
 
     Args:
         model_dir: A folder that `train` wrote.
-        output: The folder to hold the SavedModel's numbered versions, or the TFLite files.
-        format: The kind of export: `saved_model`, `tflite_text`, or `tflite`, which takes ids.
-        precision: The precision: `float32`, `bfloat16` (SavedModel) or `int8` weights (TFLite).
+        output: The folder to hold the SavedModel's numbered versions, or another format's files.
+        format: The kind of export: `saved_model`, `tflite_text`, `tflite`, which takes ids,
+            `ctranslate2` or `transformers`.
+        precision: The precision: `float32`, `bfloat16` (SavedModel), or `int8` weights (TFLite and
+            CTranslate2).
         beam_size: The width of the beam search. The default is the model's.
         length_penalty: The exponent of the length penalty. The default is the model's.
         max_bytes: The size limit of a text, by default a million, or 1,024 for `tflite_text`.
@@ -57,6 +65,10 @@ def export_model(
     # An export must not depend on which precision is fastest on the exporting machine.
     precision = "float32" if precision == "auto" else precision
     check_choice(f"precision for {format}", precision, _PRECISIONS[format])
+    if format in _OTHER_LIBRARIES:
+        if listed_paths(ensemble) or max_bytes is not None:
+            raise UserError(f"--format={format} takes no --ensemble or --max_bytes; leave them out")
+        check_unused(os.fspath(output))
     default = DEFAULT_TEXT_BYTES if format == "tflite_text" else MAX_LINE_BYTES
     limit = MAX_TEXT_BYTES if format == "tflite_text" else 2**31 - 1
     max_bytes = default if max_bytes is None else max_bytes
@@ -81,6 +93,10 @@ def export_model(
             "only a translator's SavedModel can hold a glossary; "
             "pass the glossary when you translate instead"
         )
+    if format == "ctranslate2":
+        return export_ctranslate2(trained, os.fspath(output), precision)
+    if format == "transformers":
+        return export_transformers(trained, os.fspath(output), os.fspath(model_dir))
     if format == "tflite_text":
         return export_tflite_text(trained, os.fspath(output), precision, max_bytes)
     if format == "tflite":

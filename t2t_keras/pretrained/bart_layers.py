@@ -11,9 +11,18 @@ from t2t_keras.files.arrays import Arrays
 from t2t_keras.layers.positions import FAIRSEQ_OFFSET, positions_of
 from t2t_keras.pretrained.description import ACTIVATIONS, Description, chosen, unsupported
 from t2t_keras.pretrained.files import Files
-from t2t_keras.pretrained.tensors import Tensors, under
+from t2t_keras.pretrained.tensors import Tensors
+from t2t_keras.pretrained.weight_map import (
+    OUTPUT,
+    OUTPUT_BIAS,
+    Place,
+    WeightMap,
+    attention,
+    feed_forward,
+    norm,
+    under,
+)
 
-OUTPUT = "lm_head.weight"
 TABLES = [f"{x}.weight" for x in ("shared", "encoder.embed_tokens", "decoder.embed_tokens")]
 _PROJECTIONS = ["q_proj", "k_proj", "v_proj", "out_proj"]
 
@@ -64,57 +73,58 @@ def read_tensors(files: Files) -> Tensors:
 
 def take_weights(files: Files, tensors: Tensors, shape: ModelConfig, vocab_size: int) -> Arrays:
     """Takes every tensor, and returns the weights under this package's names."""
-    weights = {"embedding/table": tensors.take_tied([*TABLES, OUTPUT], vocab_size, shape.d_model)}
-    if shape.output == "tied_with_bias":
-        bias = np.zeros((1, vocab_size), "float32")
-        if "final_logits_bias" in tensors:
-            bias = tensors.take("final_logits_bias", *bias.shape)
-        weights["embedding/output_bias"] = bias[0]
+    places = weight_map(shape, vocab_size)
+    if shape.output == "tied_with_bias" and OUTPUT_BIAS not in tensors:
+        places["embedding/output_bias"] = Place("", (vocab_size,))
     for stack in ("encoder", "decoder"):
-        weights |= under(stack, _stack(files, tensors, stack, shape))
-    tensors.check_all_taken()
-    return weights
+        tensors.discard(f"{stack}.version")  # This is fairseq's mark of its own format.
+        if shape.positions != "learned":
+            _check_sinusoids(files, tensors, f"{stack}.embed_positions", shape)
+    return tensors.take_weights(places)
 
 
-def _stack(files: Files, tensors: Tensors, stack: str, shape: ModelConfig) -> Arrays:
-    tensors.discard(f"{stack}.version")  # This is fairseq's mark of its own format.
-    weights = _positions(files, tensors, f"{stack}.embed_positions", shape)
-    if shape.embedding_norm:
-        norm = tensors.take_norm(f"{stack}.layernorm_embedding", shape.d_model)
-        weights |= under("embedding_norm", norm)
-    if shape.norm == "pre":
-        weights |= under("norm", tensors.take_norm(f"{stack}.layer_norm", shape.d_model))
-    for n in range(getattr(shape, f"{stack}_layers")):
-        weights |= under(f"block_{n}", _block(tensors, stack, n, shape))
-    return weights
-
-
-def _positions(files: Files, tensors: Tensors, at: str, shape: ModelConfig) -> Arrays:
-    """Takes learned positions without their offset, or checks a stored copy of the sinusoids."""
-    name = f"{at}.weight"
-    if shape.positions == "learned":
-        table = tensors.take(name, FAIRSEQ_OFFSET + shape.max_length, shape.d_model)
-        return {"positions/table": table[FAIRSEQ_OFFSET:]}
+def _check_sinusoids(files: Files, tensors: Tensors, at: str, shape: ModelConfig) -> None:
+    """Takes any stored copy of the sinusoids, and refuses a table that differs from them."""
     tensors.discard(f"{at}.weights")  # `transformers` computes M2M-100's table again too.
-    if name in tensors:
+    if (name := f"{at}.weight") in tensors:
         computed = positions_of(shape, masked=False)(np.arange(shape.max_length))
         # The stored table may be rounded to 16 bits.
         if not np.allclose(tensors.take(name, *computed.shape), computed, atol=0.01):
             raise unsupported(files, f"a {name} that is not the sinusoids")
-    return {}
 
 
-def _block(tensors: Tensors, stack: str, n: int, shape: ModelConfig) -> Arrays:
-    at, narrow, wide = f"{stack}.layers.{n}", (shape.d_model,), (shape.d_ff,)
-    weights = under("feed_forward/inner", tensors.take_linear(f"{at}.fc1", narrow, wide, True))
-    weights |= under("feed_forward/outer", tensors.take_linear(f"{at}.fc2", wide, narrow, True))
+def weight_map(shape: ModelConfig, vocab_size: int, offset: int = FAIRSEQ_OFFSET) -> WeightMap:
+    """Maps the weights of a translator, or of OPT. Learned positions start at row `offset`."""
+    stacks = {"decoder": shape.for_decoder}
+    if not shape.is_language_model:
+        stacks["encoder"] = shape
+    table, *aliases = [*(TABLES[2:] if shape.is_language_model else TABLES), OUTPUT]
+    places = {"embedding/table": Place(table, (vocab_size, shape.d_model), aliases=(*aliases,))}
+    if shape.output == "tied_with_bias":
+        places["embedding/output_bias"] = Place(OUTPUT_BIAS, (vocab_size,), (1, vocab_size))
+    for stack, own in stacks.items():
+        places |= under(stack, _stack(stack, own, offset))
+    return places
+
+
+def _stack(stack: str, shape: ModelConfig, offset: int) -> WeightMap:
+    places = {}
+    if shape.positions == "learned":
+        name, size = f"{stack}.embed_positions.weight", (shape.max_length, shape.d_model)
+        places["positions/table"] = Place(name, size, unused_rows=offset)
+    if shape.embedding_norm:
+        places |= under("embedding_norm", norm(f"{stack}.layernorm_embedding", shape))
+    if shape.norm == "pre":
+        places |= under("norm", norm(f"{stack}.layer_norm", shape))
     attentions = {"self_attention": "self_attn"}
-    if stack == "decoder":
+    if stack == "decoder" and not shape.is_language_model:
         attentions["cross_attention"] = "encoder_attn"
-    for ours, theirs in attentions.items():
-        own = tensors.take_attention(f"{at}.{theirs}.{{}}", _PROJECTIONS, shape, bias=True)
-        weights |= under(ours, own)
-    for ours, theirs in {**attentions, "feed_forward": "final"}.items():
-        norm = tensors.take_norm(f"{at}.{theirs}_layer_norm", shape.d_model)
-        weights |= under(f"around_{ours}/norm", norm)
-    return weights
+    for n in range(getattr(shape, f"{stack}_layers")):
+        at = f"{stack}.layers.{n}"
+        block = under("feed_forward", feed_forward(f"{at}.fc1", f"{at}.fc2", shape))
+        for ours, theirs in attentions.items():
+            block |= under(ours, attention([f"{at}.{theirs}.{x}" for x in _PROJECTIONS], shape))
+        for ours, theirs in {**attentions, "feed_forward": "final"}.items():
+            block |= under(f"around_{ours}/norm", norm(f"{at}.{theirs}_layer_norm", shape))
+        places |= under(f"block_{n}", block)
+    return places

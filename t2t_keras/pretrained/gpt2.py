@@ -2,16 +2,23 @@
 
 from typing import Literal
 
-import numpy as np
-
 from t2t_keras.config import ModelConfig
 from t2t_keras.config.schema import Count
 from t2t_keras.config.validation import validated
 from t2t_keras.files.arrays import Arrays
 from t2t_keras.pretrained.description import ACTIVATIONS, Settings, chosen, unsupported
 from t2t_keras.pretrained.files import Files
-from t2t_keras.pretrained.tensors import Tensors, under
+from t2t_keras.pretrained.tensors import Tensors
 from t2t_keras.pretrained.vocabularies import read_byte_pairs
+from t2t_keras.pretrained.weight_map import (
+    OUTPUT,
+    Place,
+    WeightMap,
+    attention,
+    feed_forward,
+    norm,
+    under,
+)
 from t2t_keras.text.tokenizer import Tokenizer
 
 
@@ -50,18 +57,11 @@ def read_network(files: Files) -> tuple[ModelConfig, Arrays]:
         "scale_embeddings": False,
     }
     shape = validated(ModelConfig, settings, origin=files.name)
-    tensors, width = Tensors(files), shape.d_model
-    at = "" if "wte.weight" in tensors else "transformer."
-    tables = [f"{at}wte.weight", "lm_head.weight"]
-    weights = {
-        "embedding/table": tensors.take_tied(tables, gpt2.vocab_size, width),
-        "decoder/positions/table": tensors.take(f"{at}wpe.weight", shape.max_length, width),
-        **under("decoder/norm", tensors.take_norm(f"{at}ln_f", width)),
-    }
+    tensors = Tensors(files, prefix="transformer.")
     for n in range(shape.decoder_layers):
-        weights |= under(f"decoder/block_{n}", _block(tensors, f"{at}h.{n}", shape))
-    tensors.check_all_taken()
-    return shape, weights
+        for mask in ("bias", "masked_bias"):
+            tensors.discard(f"h.{n}.attn.{mask}")
+    return shape, tensors.take_weights(weight_map(shape, gpt2.vocab_size))
 
 
 def read_tokenizer(files: Files, _: str) -> Tokenizer:
@@ -75,29 +75,22 @@ def read_tokenizer(files: Files, _: str) -> Tokenizer:
     return Tokenizer(side, side, gpt2.vocab_size, *marks, (*sorted(banned),), starts_prompts=False)
 
 
-def _block(tensors: Tensors, at: str, shape: ModelConfig) -> Arrays:
-    width, heads = shape.d_model, (shape.heads, shape.key_width)
-
-    def dense(name: str, inputs: int, outputs: int) -> Arrays:
-        """Takes a dense layer's weights. GPT-2's kernels are [inputs, outputs], like Keras's."""
-        kernel = tensors.take(f"{at}.{name}.weight", inputs, outputs)
-        return {"kernel": kernel, "bias": tensors.take(f"{at}.{name}.bias", outputs)}
-
-    output = dense("attn.c_proj", width, width)
-    parts = {
-        "around_self_attention/norm": tensors.take_norm(f"{at}.ln_1", width),
-        "self_attention/attention_output": output
-        | {"kernel": output["kernel"].reshape(*heads, -1)},
-        "around_feed_forward/norm": tensors.take_norm(f"{at}.ln_2", width),
-        "feed_forward/inner": dense("mlp.c_fc", width, shape.d_ff),
-        "feed_forward/outer": dense("mlp.c_proj", shape.d_ff, width),
+def weight_map(shape: ModelConfig, vocab_size: int) -> WeightMap:
+    """Maps GPT-2's weights. Its kernels are [inputs, outputs], like those of Keras."""
+    places = {
+        "embedding/table": Place("wte.weight", (vocab_size, shape.d_model), aliases=(OUTPUT,)),
+        "decoder/positions/table": Place("wpe.weight", (shape.max_length, shape.d_model)),
+        **under("decoder/norm", norm("ln_f", shape)),
     }
-    fused = dense("attn.c_attn", width, 3 * width)
-    for n, name in enumerate(("query", "key", "value")):
-        parts[f"self_attention/{name}"] = {
-            kind: np.split(x, 3, axis=-1)[n].reshape(*x.shape[:-1], *heads).copy()
-            for kind, x in fused.items()
+    for n in range(shape.decoder_layers):
+        projections = [f"h.{n}.attn.c_attn"] * 3 + [f"h.{n}.attn.c_proj"]
+        dense = f"h.{n}.mlp.c_fc", f"h.{n}.mlp.c_proj"
+        parts = {
+            "around_self_attention/norm": norm(f"h.{n}.ln_1", shape),
+            "self_attention": attention(projections, shape, is_transposed=False),
+            "around_feed_forward/norm": norm(f"h.{n}.ln_2", shape),
+            "feed_forward": feed_forward(*dense, shape, is_transposed=False),
         }
-    for mask in ("bias", "masked_bias"):
-        tensors.discard(f"{at}.attn.{mask}")
-    return {f"{part}/{name}": x for part, own in parts.items() for name, x in own.items()}
+        for part, own in parts.items():
+            places |= under(f"decoder/block_{n}/{part}", own)
+    return places

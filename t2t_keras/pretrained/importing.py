@@ -1,5 +1,6 @@
 """Implements `import_model`, which converts a pretrained model into a model directory."""
 
+import dataclasses
 import os
 import uuid
 
@@ -15,6 +16,7 @@ from t2t_keras.pretrained.description import chosen
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.generation import read_decoding
 from t2t_keras.pretrained.languages import with_languages
+from t2t_keras.pretrained.reimporting import is_own_export, read_export
 from t2t_keras.pretrained.vocabularies import reading_tokenizer
 from t2t_keras.text.directions import Languages
 from t2t_keras.text.inputs import check_texts
@@ -45,7 +47,7 @@ def import_model(
     """Writes a pretrained model as a model directory.
 
     The model may be Marian (OPUS-MT), NLLB-200, M2M-100, mBART-50, BART, T5, Flan-T5, mT5, MADLAD
-    or GPT-2.
+    or GPT-2, or an export of this package in the `transformers` format.
 
     Args:
         pretrained: A name on the Hugging Face Hub, or a folder that `save_pretrained` wrote.
@@ -60,26 +62,11 @@ def import_model(
     is_file = storage.exists(path) and not storage.is_folder(path)
     if is_file or not all(map(is_ignorable, storage.names_in(path))):
         raise UserError(f"{path} is in use; give a new or empty folder as --model_dir")
-    model_type = str(files.json("config.json").get("model_type"))
-    reader = chosen(files, "model_type", model_type, _READERS)
-    if reader is gpt2 and (prefix or source_lang or target_lang):
-        raise UserError(
-            f"{files.name} is a language model; leave out --source_prefix and the languages"
-        )
-    # The tokenizer comes first, so that a mistake is reported before the weights are downloaded.
-    with reading_tokenizer(files):
-        tokenizer = reader.read_tokenizer(files, prefix)
-    tokenizer = with_languages(tokenizer, source_lang or "", target_lang or "")
-    shape, weights = reader.read_network(files)
-
-    if tokenizer.max_sentence_tokens(shape.max_length) < shape.max_length // 2:
-        raise UserError(f"--source_prefix takes over half of {shape.max_length} tokens; shorten it")
-    if shape.is_language_model:  # Fine-tuning inherits the label smoothing.
-        config = Config(model=shape, training=TrainingConfig(label_smoothing=0))
-    else:
-        # Pruning and the shortlist were tuned on models of this size, and for a few languages.
-        may_prune = reader is marian or (model_type == "t5" and not tokenizer.languages.reads_tags)
-        config = Config(model=shape, decoding=read_decoding(files, tokenizer, may_prune))
+    read = _read_own_export if is_own_export(files) else _read_pretrained
+    config, tokenizer, weights = read(files, prefix, source_lang or "", target_lang or "")
+    length = config.model.max_length
+    if tokenizer.max_sentence_tokens(length) < length // 2:
+        raise UserError(f"--source_prefix takes over half of {length} tokens; shorten it")
     _write(path, config, tokenizer, weights)
 
     log.info(f"Imported {files.name}: {sum(array.size for array in weights.values()):,} parameters")
@@ -87,8 +74,48 @@ def import_model(
         log.info("The model summarises, so each text will reach it whole and unmasked")
     if tokenizer.languages:
         log.info(_described(tokenizer.languages))
-    if model_type == "t5" and not (prefix or tokenizer.languages.reads_tags):
+    is_t5 = files.json("config.json").get("model_type") == "t5" and read is _read_pretrained
+    if is_t5 and not (prefix or tokenizer.languages.reads_tags):
         log.warning('T5 needs its task, as in --source_prefix="translate English to German: "')
+
+
+def _read_pretrained(
+    files: Files, prefix: str, *languages: str
+) -> tuple[Config, Tokenizer, Arrays]:
+    model_type = str(files.json("config.json").get("model_type"))
+    reader = chosen(files, "model_type", model_type, _READERS)
+    if reader is gpt2:
+        _refuse_for_language_model(files, prefix, *languages)
+    # The tokenizer comes first, so that a mistake is reported before the weights are downloaded.
+    with reading_tokenizer(files):
+        tokenizer = reader.read_tokenizer(files, prefix)
+    tokenizer = with_languages(tokenizer, *languages)
+    shape, weights = reader.read_network(files)
+    if shape.is_language_model:  # Fine-tuning inherits the label smoothing.
+        return Config(model=shape, training=TrainingConfig(label_smoothing=0)), tokenizer, weights
+    # Pruning and the shortlist were tuned on models of this size, and for a few languages.
+    may_prune = reader is marian or (model_type == "t5" and not tokenizer.languages.reads_tags)
+    decoding = read_decoding(files, tokenizer, may_prune)
+    return Config(model=shape, decoding=decoding), tokenizer, weights
+
+
+def _read_own_export(
+    files: Files, prefix: str, *languages: str
+) -> tuple[Config, Tokenizer, Arrays]:
+    config, tokenizer, weights = read_export(files)
+    if config.model.is_language_model:
+        _refuse_for_language_model(files, prefix, *languages)
+    if prefix or any(languages):
+        tokenizer = dataclasses.replace(tokenizer, source_prefix=prefix or tokenizer.source_prefix)
+        tokenizer = with_languages(tokenizer, *languages)
+    return config, tokenizer, weights
+
+
+def _refuse_for_language_model(files: Files, *options: str) -> None:
+    if any(options):
+        raise UserError(
+            f"{files.name} is a language model; leave out --source_prefix and the languages"
+        )
 
 
 def _described(languages: Languages) -> str:

@@ -6,11 +6,12 @@ from typing import Literal
 
 from t2t_keras.config import ModelConfig
 from t2t_keras.files.arrays import Arrays
-from t2t_keras.pretrained.bart_layers import OUTPUT, TABLES, BartLike, read_tensors, take_weights
+from t2t_keras.pretrained.bart_layers import TABLES, BartLike, read_tensors, take_weights
 from t2t_keras.pretrained.description import unsupported
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.languages import single_language
 from t2t_keras.pretrained.vocabularies import UNKNOWN, read_separate_ids, read_with_ids
+from t2t_keras.pretrained.weight_map import OUTPUT
 from t2t_keras.text.directions import LANGUAGE_TAG, Direction, Language, Languages
 from t2t_keras.text.languages import best_match
 from t2t_keras.text.subwords import model_proto

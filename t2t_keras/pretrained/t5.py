@@ -13,8 +13,18 @@ from t2t_keras.pretrained.added_tokens import unwritable_ids, with_added_tokens
 from t2t_keras.pretrained.description import ACTIVATIONS, Description, chosen, unsupported
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.languages import languages_of_task
-from t2t_keras.pretrained.tensors import Tensors, under
+from t2t_keras.pretrained.tensors import Tensors
 from t2t_keras.pretrained.vocabularies import added_tokens, read_sentencepiece
+from t2t_keras.pretrained.weight_map import (
+    OUTPUT,
+    Place,
+    WeightMap,
+    attention,
+    feed_forward,
+    linear,
+    norm,
+    under,
+)
 from t2t_keras.text.directions import Language, Languages
 from t2t_keras.text.subwords.model import WORD_MARK
 from t2t_keras.text.tokenizer import Tokenizer
@@ -78,14 +88,17 @@ def read_network(files: Files) -> tuple[ModelConfig, Arrays]:
         "activation": chosen(files, "feed_forward_proj", t5.feed_forward_proj, _FEED_FORWARDS),
         "gated": t5.feed_forward_proj.startswith("gated-"),
     }
-    tensors = Tensors(files)
-    tying, weights = _embedding(tensors, t5)
-    shape = validated(ModelConfig, settings | tying, origin=files.name)
-    for stack in ("encoder", "decoder"):
-        weights |= under(stack, _stack(tensors, stack, shape))
+    tensors, tied = Tensors(files), t5.tie_word_embeddings
+    divided = tied if t5.scale_decoder_outputs is None else t5.scale_decoder_outputs
+    settings["scale_embeddings"] = divided
+    settings["output"] = "untied" if OUTPUT in tensors or not tied else "tied"
+    shape = validated(ModelConfig, settings, origin=files.name)
     # The first T5s were saved with this table, which nothing reads.
     tensors.discard("decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight")
-    tensors.check_all_taken()
+    weights = tensors.take_weights(weight_map(shape, t5.vocab_size))
+    if np.array_equal(weights["embedding/table"], weights.get("embedding/output_table", ())):
+        del weights["embedding/output_table"]
+        shape = shape.model_copy(update={"output": "tied"})
     return shape, weights
 
 
@@ -131,51 +144,44 @@ def _tagged(tags: dict[str, int], added: dict[str, int], pieces: dict[str, int])
     return Languages(tuple(Language(each.name) for each in targets), targets)
 
 
-def _embedding(tensors: Tensors, t5: _T5) -> tuple[dict[str, Any], Arrays]:
-    """Returns the embedding settings and tables, converted to the paper's scaling.
+def weight_map(shape: ModelConfig, vocab_size: int) -> WeightMap:
+    """Maps T5's weights, and converts its embeddings to the paper's scaling.
 
     T5 divides its logits by √D and does not scale its embeddings. That equals the paper's rule with
     a table that is √D times smaller.
     """
-    size, tied = (t5.vocab_size, t5.d_model), t5.tie_word_embeddings
-    divided = tied if t5.scale_decoder_outputs is None else t5.scale_decoder_outputs
-    scale = np.float32(t5.d_model**-0.5 if divided else 1)
-    table = output = tensors.take_tied(_TABLES, *size)
-    if "lm_head.weight" in tensors or not tied:
-        output = tensors.take("lm_head.weight", *size)
-    settings, weights = {"scale_embeddings": divided}, {"embedding/table": table * scale}
-    if np.array_equal(table, output):
-        return settings, weights
-    return {**settings, "output": "untied"}, {**weights, "embedding/output_table": output * scale}
+    size, scale = (vocab_size, shape.d_model), shape.d_model**-0.5 if shape.scale_embeddings else 1
+    table, *aliases = _TABLES if shape.output == "untied" else [*_TABLES, OUTPUT]
+    places = {"embedding/table": Place(table, size, aliases=(*aliases,), scale=scale)}
+    if shape.output == "untied":
+        places["embedding/output_table"] = Place(OUTPUT, size, scale=scale)
+    for stack in ("encoder", "decoder"):
+        places |= under(stack, _stack(stack, shape))
+    return places
 
 
-def _stack(tensors: Tensors, stack: str, shape: ModelConfig) -> Arrays:
+def _stack(stack: str, shape: ModelConfig) -> WeightMap:
     relative = f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
-    weights = {
-        "positions/table": tensors.take(relative, shape.relative_buckets, shape.heads),
-        "norm/gamma": tensors.take(f"{stack}.final_layer_norm.weight", shape.d_model),
-    }
+    places = {"positions/table": Place(relative, (shape.relative_buckets, shape.heads))}
+    places |= under("norm", norm(f"{stack}.final_layer_norm", shape))
     sublayers = {"self_attention": "SelfAttention", "cross_attention": "EncDecAttention"}
     sublayers["feed_forward"] = "DenseReluDense"
     if stack == "encoder":
         del sublayers["cross_attention"]
     for n in range(getattr(shape, f"{stack}_layers")):
-        for place, (ours, theirs) in enumerate(sublayers.items()):
-            at = f"{stack}.block.{n}.layer.{place}"
-            gamma = tensors.take(f"{at}.layer_norm.weight", shape.d_model)
-            weights[f"block_{n}/around_{ours}/norm/gamma"] = gamma
+        for number, (ours, theirs) in enumerate(sublayers.items()):
+            at = f"{stack}.block.{n}.layer.{number}"
+            places |= under(f"block_{n}/around_{ours}/norm", norm(f"{at}.layer_norm", shape))
             if ours == "feed_forward":
-                own = _feed_forward(tensors, f"{at}.{theirs}", shape)
+                own = _feed_forward(f"{at}.{theirs}", shape)
             else:
-                own = tensors.take_attention(f"{at}.{theirs}.{{}}", list("qkvo"), shape, bias=False)
-            weights |= under(f"block_{n}/{ours}", own)
-    return weights
+                own = attention([f"{at}.{theirs}.{x}" for x in "qkvo"], shape, bias=False)
+            places |= under(f"block_{n}/{ours}", own)
+    return places
 
 
-def _feed_forward(tensors: Tensors, at: str, shape: ModelConfig) -> Arrays:
-    narrow, wide = (shape.d_model,), (shape.d_ff,)
-    weights = under("outer", tensors.take_linear(f"{at}.wo", wide, narrow, bias=False))
-    names = {"inner": "wi_0", "gate": "wi_1"} if shape.gated else {"inner": "wi"}
-    for ours, theirs in names.items():
-        weights |= under(ours, tensors.take_linear(f"{at}.{theirs}", narrow, wide, bias=False))
-    return weights
+def _feed_forward(at: str, shape: ModelConfig) -> WeightMap:
+    if not shape.gated:
+        return feed_forward(f"{at}.wi", f"{at}.wo", shape, bias=False)
+    gate = linear(f"{at}.wi_1", (shape.d_model,), (shape.d_ff,), bias=False)
+    return feed_forward(f"{at}.wi_0", f"{at}.wo", shape, bias=False) | under("gate", gate)

@@ -8,10 +8,10 @@ import ml_dtypes  # noqa: F401  This adds bfloat16 to NumPy.
 import numpy as np
 import safetensors.numpy
 
-from t2t_keras.config import ModelConfig
 from t2t_keras.errors import UserError
 from t2t_keras.files.arrays import Arrays
 from t2t_keras.pretrained.files import Files
+from t2t_keras.pretrained.weight_map import WeightMap, by_tensor
 
 _REMEDY = "check that config.json belongs to these weights"
 
@@ -52,43 +52,28 @@ class Tensors:
                 raise UserError(f"{self._origin}: {name} should equal {first}; {_REMEDY}")
         return tensor
 
-    def take_attention(self, pattern: str, names: list[str], shape: ModelConfig, bias: bool) -> Any:
-        """Takes the query, key, value and output projections, whose `names` fill in `pattern`."""
-        heads, whole = (shape.heads, shape.key_width), (shape.d_model,)
-        weights: Arrays = {}
-        parts = ("query", "key", "value", "attention_output")
-        for part, name in zip(parts, names, strict=True):
-            inputs, outputs = (heads, whole) if part == parts[3] else (whole, heads)
-            weights |= under(part, self.take_linear(pattern.format(name), inputs, outputs, bias))
-        return weights
-
-    def take_linear(
-        self, name: str, inputs: tuple[int, ...], outputs: tuple[int, ...], bias: bool
-    ) -> Arrays:
-        """Takes an `nn.Linear` as a Keras layer's weights. Without `bias`, the bias is zeros."""
-        rows, columns = int(np.prod(outputs)), int(np.prod(inputs))
-        kernel = self.take(f"{name}.weight", rows, columns).T.reshape(*inputs, *outputs)
-        offset = self.take(f"{name}.bias", rows) if bias else np.zeros(rows, "float32")
-        return {"kernel": np.ascontiguousarray(kernel), "bias": offset.reshape(outputs)}
-
-    def take_norm(self, name: str, width: int) -> Arrays:
-        """Takes an `nn.LayerNorm` as the weights of `LayerNorm`."""
-        parts = {"gamma": "weight", "beta": "bias"}
-        return {ours: self.take(f"{name}.{theirs}", width) for ours, theirs in parts.items()}
-
-    def discard(self, name: str) -> None:
-        self._left.pop(name, None)
-
-    def check_all_taken(self) -> None:
+    def take_weights(self, places: WeightMap) -> Arrays:
+        """Takes every tensor that is left, and returns the weights under this package's names."""
+        weights = {name: np.zeros(x.shape, "float32") for name, x in places.items() if not x.tensor}
+        for tensor, names in by_tensor(places).items():
+            place = places[names[0]]
+            size = list(place.flat or place.shape)
+            size[0] += place.unused_rows
+            size[-1] *= len(names)
+            stored = size[::-1] if place.is_transposed else size
+            whole = self.take_tied([tensor, *place.aliases], *stored) * np.float32(place.scale)
+            whole = (whole.T if place.is_transposed else whole)[place.unused_rows :]
+            for name, part in zip(names, np.split(whole, len(names), axis=-1), strict=True):
+                weights[name] = np.ascontiguousarray(part).reshape(place.shape)
         if self._left:
             raise UserError(
                 f"{self._origin} has the extra tensor {min(self._left)}, which its architecture "
                 f"has no place for; {_REMEDY}"
             )
+        return weights
 
-
-def under(prefix: str, weights: Arrays) -> Arrays:
-    return {f"{prefix}/{name}": array for name, array in weights.items()}
+    def discard(self, name: str) -> None:
+        self._left.pop(name, None)
 
 
 def _read(files: Files) -> Arrays:

@@ -1,6 +1,7 @@
 """Calls a model in TensorFlow Serving over REST."""
 
 import re
+import sys
 from typing import Any
 
 import requests
@@ -11,6 +12,7 @@ from t2t_keras.errors import ServerError, UserError, one_line
 
 _MODEL_URL = re.compile(r"https?://[^/]+/(.*/)?v1/models/[^/:]+(/(versions|labels)/[^/:]+)?")
 _NO_SIGNATURE = re.compile(r'"(translate_with_rules|languages)" not found')
+_TOO_MANY_ROWS = re.compile(r"is larger than maximum input batch size ([1-9][0-9]*)")
 # Translating twice does no harm, so a POST may be repeated. Serving answers 503 when its queue
 # is full, and the proxies in front of it give the others.
 _RETRY = Retry(
@@ -32,8 +34,26 @@ def serving_predict(url: str, timeout: float) -> Predict:
         raise UserError(f"timeout={timeout} should be above 0")
     session = requests.Session()
     session.mount(url, requests.adapters.HTTPAdapter(max_retries=_RETRY))
+    most_rows = sys.maxsize  # Serving names its `max_batch_size` when a request is over it.
 
     def predict(signature: str, inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        nonlocal most_rows
+        rows = max(map(len, inputs.values()))
+        if rows <= most_rows:
+            try:
+                return post(signature, inputs)
+            except ServerError as error:
+                if not (found := _TOO_MANY_ROWS.search(str(error))) or int(found[1]) >= rows:
+                    raise
+                most_rows = int(found[1])
+        size = most_rows
+        parts = [
+            predict(signature, {name: x[start : start + size] for name, x in inputs.items()})
+            for start in range(0, rows, size)
+        ]
+        return {name: [row for part in parts for row in part[name]] for name in parts[0]}
+
+    def post(signature: str, inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
         body = {"signature_name": signature, "inputs": inputs}
         try:
             response = session.post(f"{url}:predict", json=body, timeout=timeout)

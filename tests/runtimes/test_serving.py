@@ -1,6 +1,7 @@
 """Against `tensorflow_model_server` if it is on the PATH, and otherwise against the double."""
 
 import base64
+import json
 import runpy
 import shutil
 import subprocess
@@ -121,6 +122,21 @@ def test_a_busy_server_is_tried_again_but_not_for_ever(server, translator, failu
             with pytest.raises(UserError, match="503: The batch scheduling queue is full"):
                 served.translate(SOURCES[:1])
     assert len(seen) == calls
+
+
+def test_a_request_over_the_servers_batch_size_is_sent_in_parts(server, translator):
+    sizes = []
+
+    def limited(path, body):
+        sizes.append(rows := len(json.loads(body)["inputs"]["text"]))
+        if rows > 4:  # These are the words of TensorFlow's batch scheduler.
+            return 400, {"error": f"Task size {rows} is larger than maximum input batch size 4"}
+        return 200, requests.post(server[0] + path, body, timeout=60).json()
+
+    with http_server(limited) as url:
+        found = t2t_keras.load(url + MODEL, batch_size=10).translate(SOURCES[:16])
+    assert found == translator.translate(SOURCES[:16])
+    assert sizes == [10, 4, 4, 2, 4, 2]
 
 
 def test_a_silent_server_a_closed_port_and_a_wrong_url_are_told_apart():
