@@ -33,6 +33,7 @@ def translator(
 
     side, search = pieces(folder), {"beam_size": 4, **search}
     prefix = json.loads((folder / "ours/tokenizer.json").read_bytes())["source_prefix"]
+    adds_end = json.loads((folder / precision / "config.json").read_bytes())["add_source_eos"]
     model = ctranslate2.Translator(
         str(folder / precision),
         compute_type=precision,
@@ -41,7 +42,8 @@ def translator(
     )
 
     def translate(texts: list[str]) -> list[str]:
-        sources = [[*row, "</s>"] for row in side.encode([prefix + t for t in texts], out_type=str)]
+        rows = side.encode([prefix + text for text in texts], out_type=str)
+        sources = rows if adds_end else [[*row, "</s>"] for row in rows]
         results = model.translate_batch(sources, max_batch_size=batch, **search)
         return side.decode([side.piece_to_id(result.hypotheses[0]) for result in results])
 

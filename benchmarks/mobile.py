@@ -15,7 +15,7 @@ from pathlib import Path
 import sentencepiece
 
 import t2t_keras
-from benchmarks import ctranslate2_model, news_like
+from benchmarks import news_like
 from benchmarks.race import race
 
 TOKENS = 28
@@ -37,8 +37,7 @@ def peer(folder: Path, texts: list[str]) -> Callable[[], float]:
     lengths = dict.fromkeys(("min_decoding_length", "max_decoding_length"), TOKENS)
 
     def translate(text: str) -> str:
-        source = [*pieces.encode(text, str), "</s>"]
-        [result] = translator.translate_batch([source], beam_size=4, **lengths)
+        [result] = translator.translate_batch([pieces.encode(text, str)], beam_size=4, **lengths)
         return pieces.decode(result.hypotheses[0])
 
     translate(texts[0])
@@ -52,7 +51,7 @@ def prepare(folder: Path, sentences: int) -> list[str]:
         ModelDirectory,  # Not at the top: peers need no TensorFlow.
     )
 
-    ctranslate2_model.convert(trained, folder / "peer")
+    t2t_keras.export_model(folder / "ours", folder / "peer", format="ctranslate2")
     # With the end token banned and no extra length, every output is as long as its source.
     directory, tokenizer = ModelDirectory(folder / "ours"), trained.tokenizer
     banned = (*tokenizer.banned_ids, tokenizer.end_id)

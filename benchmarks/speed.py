@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import t2t_keras
-from benchmarks import ctranslate2_model, ctranslate2_text, gpt2, multilingual, server
+from benchmarks import ctranslate2_text, gpt2, multilingual, server
 from benchmarks.race import corpora, processor
 from benchmarks.versus import Row, Versus, ours
 
@@ -70,9 +70,9 @@ def tiny_rows(folder: Path, _: int) -> Iterator[tuple[str, Row]]:
         data = (multilingual.corpus(split, "en", "de") for split in ("train", "val"))
         t2t_keras.train("tiny", folder / "ours", *data, overrides={"training.augmentation": 0})
     if not (folder / "int8").exists():
-        from t2t_keras.models.directory import ModelDirectory  # Peers need no TensorFlow.
-
-        ctranslate2_model.convert(ModelDirectory(folder / "ours").load(), folder / "int8", "int8")
+        t2t_keras.export_model(
+            folder / "ours", folder / "int8", format="ctranslate2", precision="int8"
+        )
     t2t_keras.load(folder / "ours")
     versus = Versus(folder, "multi30k/val", "multi30k/test_2016_flickr")
     default = functools.partial(ours, folder / "ours")

@@ -9,6 +9,7 @@ from t2t_keras.pretrained.equivalence import restored
 from t2t_keras.pretrained.files import Files
 from t2t_keras.pretrained.tensors import Tensors
 from t2t_keras.pretrained.vocabularies import added_tokens, reading_tokenizer
+from t2t_keras.pretrained.weight_map import OUTPUT
 from t2t_keras.text.tokenizer import Tokenizer
 
 MARK = {"exported_by": "t2t-keras"}  # This entry of config.json survives `save_pretrained`.
@@ -37,8 +38,11 @@ def read_export(files: Files) -> tuple[Config, Tokenizer, Arrays]:
     with reading_tokenizer(files):
         if new := [x for x, token in added_tokens(files).items() if token >= tokenizer.vocab_size]:
             raise _changed(files, f"the new token {new[0]!r:.40}")
-    weights = Tensors(files, theirs.prefix).take_weights(theirs.places)
-    shape, weights = restored(weights, config.model, theirs.shape, files.name)
+    tensors, shape, places = Tensors(files, theirs.prefix), theirs.shape, dict(theirs.places)
+    if shape.output == "untied" != config.model.output and OUTPUT not in tensors:
+        del places["embedding/output_table"]  # `transformers` 5 ties two tables that are equal.
+        shape = shape.model_copy(update={"output": "tied"})
+    shape, weights = restored(tensors.take_weights(places), config.model, shape, files.name)
     return config.model_copy(update={"model": shape}), tokenizer, weights
 
 

@@ -79,7 +79,7 @@ def _specification(trained: Trained, tokens: Tokens) -> Any:
     decoder.embeddings.weight = table = weights["embedding/table"]
     decoder.projection.weight = weights.get("embedding/output_table", table)
     decoder.projection.bias = weights.get("embedding/output_bias", np.zeros(len(table), "float32"))
-    decoder.projection.bias[tokens.banned_ids] = _BANNED
+    decoder.projection.bias[list(tokenizer.banned_ids)] = _BANNED
     if shape.is_language_model:
         spec = specs.TransformerDecoderModelSpec(decoder)
         spec.register_vocabulary(tokens.names)

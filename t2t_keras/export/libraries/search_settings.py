@@ -37,13 +37,16 @@ def ctranslate2_options(config: Config, tokens: Tokens) -> dict[str, Any]:
 def generation_config(config: Config, tokens: Tokens) -> dict[str, Any]:
     """Returns the entries of generation_config.json, apart from the special ids."""
     decoding, forced = config.decoding, tokens.tokenizer.forces_first_token
-    settings: dict[str, Any] = {"suppress_tokens": tokens.banned_ids}
+    banned, tags = set(tokens.tokenizer.banned_ids), set(tokens.forced_ids.values())
+    settings: dict[str, Any] = {"suppress_tokens": sorted(banned - tags)}
+    if banned & tags:  # A bad word can still be forced as the first token, unlike those above.
+        settings["bad_words_ids"] = [[token] for token in sorted(banned & tags)]
     if config.model.is_language_model:
         window, count = config.model.max_length, decoding.max_tokens
         limit = {"max_new_tokens": count} if count < window else {"max_length": window}
         return {"do_sample": True, "top_k": 0, **limit, **settings}
-    if len(set(tokens.forced_ids.values())) == 1:
-        settings["forced_bos_token_id"] = min(tokens.forced_ids.values())
+    if len(tags) == 1:
+        settings["forced_bos_token_id"] = min(tags)
     if decoding.beam_size > 1:  # `transformers` calls these invalid in greedy search.
         settings["length_penalty"] = power_penalty(decoding)
         # Its `never` would search on to the longest output of any source, not of this one.

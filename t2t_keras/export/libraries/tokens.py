@@ -40,11 +40,6 @@ class Tokens:
         return {each.target: own.prefix_for(each)[0] for each in examples}
 
     @cached_property
-    def banned_ids(self) -> list[int]:
-        """Returns the tokens to suppress. A library could not force a suppressed one."""
-        return sorted(set(self.tokenizer.banned_ids) - set(self.forced_ids.values()))
-
-    @cached_property
     def prefix_side(self) -> str:
         """Returns whether the `source` or the `target` language decides the encoder's prefix."""
         return "source" if any(self.tokenizer.languages.source_names.values()) else "target"

@@ -16,9 +16,6 @@ from t2t_keras.pretrained.equivalence import converted
 from t2t_keras.pretrained.reimporting import MARK, ORIGINAL
 from t2t_keras.pretrained.weight_map import to_tensors
 
-# Without these entries, an architecture's defaults would change the search.
-_NEUTRAL = {"forced_eos_token_id": None}
-
 
 def export_transformers(trained: Trained, output: str, model_dir: str) -> str:
     """Writes the weights, the configs, the tokenizer and a model card into `output`."""
@@ -38,9 +35,9 @@ def export_transformers(trained: Trained, output: str, model_dir: str) -> str:
     network = {"vocab_size": tokenizer.vocab_size, **theirs.settings}
     if not config.model.is_language_model:
         ids["decoder_start_token_id"] = tokenizer.start_id
-        network |= {"is_encoder_decoder": True, **_NEUTRAL}
-    if theirs.model_type == "blenderbot":
-        network["encoder_no_repeat_ngram_size"] = None
+        network |= {"is_encoder_decoder": True, "forced_eos_token_id": None}
+    if theirs.model_type == "blenderbot":  # By default, it may copy no three tokens of a source.
+        network["encoder_no_repeat_ngram_size"] = 0
     with new_folder(output) as folder:
         try:
             safetensors.numpy.save_file(tensors, folder / "model.safetensors", {"format": "pt"})

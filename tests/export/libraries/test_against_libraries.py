@@ -9,6 +9,7 @@ import sentencepiece
 from hypothesis import given, settings
 
 import t2t_keras
+from benchmarks import libraries
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.text.directions import UNSPECIFIED, Direction
 from t2t_keras.text.sentences import normalize
@@ -82,11 +83,11 @@ def check_transformers(trained, model, tokenizer, texts, asked=UNSPECIFIED, **op
         assert_greedy(trained, source, written, scores[n, steps, written], given)
 
 
-def check_ctranslate2(ours, trained, asked=UNSPECIFIED, precision="float32"):
+def check_ctranslate2(ours, trained, asked=UNSPECIFIED):
     import ctranslate2
 
-    own, folder = trained.tokenizer, ours.with_name(precision)
-    t2t_keras.export_model(ours, folder, format="ctranslate2", precision=precision)
+    own, folder = trained.tokenizer, ours.with_name("ct2")
+    t2t_keras.export_model(ours, folder, format="ctranslate2")
     stored = json.loads((folder / "settings.json").read_text("utf-8"))
     [names] = (json.loads(x.read_text()) for x in folder.glob("*vocabulary.json"))
     if (folder / "tokenizer.model").exists():
@@ -107,7 +108,7 @@ def check_ctranslate2(ours, trained, asked=UNSPECIFIED, precision="float32"):
         return
     source_lang, target_lang = own.languages.resolve(*asked)
     prefixes, start = stored["source_prefixes"], stored["target_prefixes"].get(target_lang, [])
-    rows = [prefixes.get(source_lang, prefixes.get(target_lang)) + row for row in rows]
+    rows = [prefixes[source_lang if start else target_lang] + row for row in rows]
     options = {"beam_size": 1, "max_decoding_length": STEPS, "return_end_token": True}
     translator = ctranslate2.Translator(str(folder))
     found = translator.translate_batch(rows, [start] * len(rows), **stored["options"] | options)
@@ -208,3 +209,17 @@ def test_the_tokenizer_gives_our_ids_for_any_text(algorithm, is_exact, tmp_path)
         assert theirs.decode(theirs(VERSE).input_ids, skip_special_tokens=True) == VERSE
     else:
         assert theirs("to (German): A dog.").input_ids == theirs("A dog.").input_ids
+
+
+def test_the_manuals_examples_translate_as_we_do_without_this_package(
+    model_dir, translator, tmp_path
+):
+    libraries.export(model_dir, tmp_path)
+    ours = translator.translate(SOURCES)
+    for library in libraries.LIBRARIES:
+        assert libraries.in_library(library, tmp_path, SOURCES)["beam"] == ours
+    small, whole = tmp_path / "exports/ct2/model.bin", tmp_path / "float32/model.bin"
+    small.parent.rename(whole.parent)
+    t2t_keras.export_model(model_dir, small.parent, format="ctranslate2", precision="int8")
+    assert small.stat().st_size < whole.stat().st_size
+    assert libraries.in_library("CTranslate2", tmp_path, SOURCES)["beam"] == ours

@@ -123,9 +123,9 @@ def test_what_cannot_travel_a_used_folder_and_a_missing_extra_are_refused(tmp_pa
         "is in use": {"output": ours},
         r"t2t-keras\[ctranslate2\]": {"format": "ctranslate2"},
     }
+    usual = {"output": tmp_path / "out", "format": "transformers"}
     for message, options in cases.items():
         with pytest.raises(UserError, match=message):
-            usual = {"output": tmp_path / "out", "format": "transformers"}
             t2t_keras.export_model(ours, **usual | options)
 
 

@@ -16,6 +16,7 @@ from tests.support import PAIRS, SMALL, VERSE, randomized
 
 STUDENT = {"decoder_heads": 2, "decoder_d_ff": 12}
 T5 = {"norm_kind": "rms", "positions": "relative", "attention": "dot_product", "d_k": 6, "d_v": 6}
+T5 |= {"encoder_layers": 2, "decoder_layers": 1}
 GENERATOR = {"encoder_layers": 0, "positions": "learned", "scale_embeddings": False}
 # Each variant's architecture in `transformers`, and its settings.
 VARIANTS = {
