@@ -1,4 +1,4 @@
-"""Our exports in CTranslate2 and transformers: python -m benchmarks.libraries MODEL FOLDER [SET [N]]
+"""Our exports in other libraries: python -m benchmarks.libraries MODEL FOLDER [SET [N]]
 
 MODEL translates English to German, and FOLDER gets its exports and every translation. SET is a part
 of Multi30k, of which the first N lines are used. Each library runs the manual's own example, in a
@@ -68,6 +68,8 @@ def main(model: Path, folder: Path, part: str, count: int | None) -> None:
             "beam": ours.translate(sources, protect=False),
         }
     }
+    exact = t2t_keras.load(model, precision="float32", exact=True).translate(sources, protect=False)
+    found["t2t-keras with --exact"] = {**found["t2t-keras"], "beam": exact}
     found |= {library: in_library(library, folder, sources) for library in LIBRARIES}
     own = found["t2t-keras"]["greedy"]
 
