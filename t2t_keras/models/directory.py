@@ -114,6 +114,11 @@ class ModelDirectory:
 
     def _require(self, name: str) -> None:
         if not self.has(name):
+            if self.has("config.json"):
+                raise UserError(
+                    f"{self.path} is in another library's format; give a model directory, "
+                    "which t2t-import can make from a model of transformers"
+                )
             raise UserError(
                 f"{self.path} is not a complete model directory: {name} is missing; "
                 "copy the whole folder, or run t2t-train again to finish it"

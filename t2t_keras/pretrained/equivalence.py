@@ -43,7 +43,7 @@ def restored(
             )
         result[name] = _reordered(name, kept, order) / np.float32(_factor(name, own, other))
 
-    needing = {
+    needing: dict[str, dict[str, Any]] = {
         "table": {"positions": "learned", "max_length": other.max_length},
         "output_bias": {"output": "tied_with_bias"},
         "output_table": {"output": "untied"},

@@ -120,11 +120,11 @@ def _set_stack(stack: Any, weights: Arrays, shape: ModelConfig) -> None:
 
 
 def _set_block(layer: Any, weights: Arrays, shape: ModelConfig) -> None:
-    attentions = [(layer.self_attention, "self_attention", [("query", "key", "value")])]
+    attentions = [(layer.self_attention, "self_attention", [["query", "key", "value"]])]
     if "cross_attention/query/kernel" in weights:
-        attentions.append((layer.attention, "cross_attention", [("query",), ("key", "value")]))
+        attentions.append((layer.attention, "cross_attention", [["query"], ["key", "value"]]))
     for attention, name, fused in attentions:
-        for linear, parts in zip(attention.linear, [*fused, ("attention_output",)], strict=True):
+        for linear, parts in zip(attention.linear, [*fused, ["attention_output"]], strict=True):
             _set_linear(linear, _within(weights, name), *parts)
         _set_norm(attention.layer_norm, weights, f"around_{name}/norm")
         if shape.attention == "dot_product":

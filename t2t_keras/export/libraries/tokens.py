@@ -19,7 +19,7 @@ class Tokens:
     @cached_property
     def names(self) -> list[str]:
         """Returns a distinct name for each id: its piece, a language tag or a spare name."""
-        own, names = self.tokenizer, {}
+        own, names = self.tokenizer, dict[int, str]()
         for side in (own.target, own.source):
             names |= {x: side.processor.id_to_piece(n) for x, n in side.piece_of_id.items()}
         for name, ids in (*own.languages.sources, *own.languages.targets):

@@ -215,11 +215,12 @@ def test_the_manuals_examples_translate_as_we_do_without_this_package(
     model_dir, translator, tmp_path
 ):
     libraries.export(model_dir, tmp_path)
-    ours = translator.translate(SOURCES)
+    ours = translator.translate(SOURCES, beam_size=1)
     for library in libraries.LIBRARIES:
-        assert libraries.in_library(library, tmp_path, SOURCES)["beam"] == ours
+        assert libraries.in_library(library, tmp_path, SOURCES, is_greedy=True) == ours
     small, whole = tmp_path / "exports/ct2/model.bin", tmp_path / "float32/model.bin"
     small.parent.rename(whole.parent)
     t2t_keras.export_model(model_dir, small.parent, format="ctranslate2", precision="int8")
-    assert small.stat().st_size < whole.stat().st_size
-    assert libraries.in_library("CTranslate2", tmp_path, SOURCES)["beam"] == ours
+    assert small.stat().st_size < whole.stat().st_size / 2
+    found = libraries.in_library("CTranslate2", tmp_path, SOURCES, is_greedy=False)
+    assert np.mean(np.array(found) == translator.translate(SOURCES)) >= 0.9

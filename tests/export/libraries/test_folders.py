@@ -166,6 +166,8 @@ def test_the_card_has_the_languages_scores_and_settings_and_no_file_quotes_the_c
     content = b"".join(x.read_bytes() for x in (tmp_path / "hub").rglob("*") if x.is_file())
     private = ["/secret", str(tmp_path), *(text for pair in PAIRS[:200] for text in pair)]
     assert [text for text in private if text.encode() in content] == []
+    with pytest.raises(UserError, match="t2t-import can make"):
+        t2t_keras.load(tmp_path / "hub")
     t2t_keras.import_model(tmp_path / "hub", tmp_path / "back")
     assert t2t_keras.load(tmp_path / "back").translate(SOURCES) == translator.translate(SOURCES)
 
