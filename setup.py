@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 
 COMMANDS = {
     **{name: name for name in ("train", "translate", "evaluate", "generate", "export", "serve")},
-    **{name: name for name in ("attention", "plot", "distill", "score")},
+    **{name: name for name in ("attention", "plot", "distill", "score", "clean")},
     "import": "import_model",
 }
 DOCUMENTS = ["markdown-it-py>=4", "mdit-py-plugins>=0.5", "pysubs2", "translate-toolkit>=3.16"]
@@ -32,6 +32,7 @@ setup(
         "importlib_resources",  # tensorflow-datasets imports it without declaring it.
         "keras>=3.13,<3.17",  # We read its dense layers' kernels, and extend its attention.
         "flatbuffers",
+        "ftfy>=6.1",
         "google-re2",
         "langcodes[data]>=3.4",
         "loky>=3.4",  # It counts cores within a container's quota.
@@ -47,12 +48,14 @@ setup(
         "rich>=13",
         "sacrebleu>=2.4,<3",
         "safetensors>=0.5",
+        "scipy>=1.12",
         "sentencepiece>=0.2.2,<0.3",  # We edit its models by their field numbers.
         "tensorboard",  # tf.summary needs it.
         "tensorflow>=2.19,<2.23",  # Our graphs are shaped around its TFLite converter.
         "tensorflow-datasets>=4.9",
         "tensorflow-text>=2.19,<2.23",
         "xopen[zstd]>=2",
+        "xxhash>=3",
     ],
     extras_require={
         "ctranslate2": ["ctranslate2>=4.9,<5"],
@@ -72,6 +75,7 @@ setup(
             "mypy",
             "openpyxl",
             "playwright",
+            "psutil",
             "pytest",
             "pytest-xdist",
             "ruff",

@@ -12,6 +12,8 @@ from t2t_keras.errors import UserError
 
 if TYPE_CHECKING:
     from t2t_keras.checking import check_parts
+    from t2t_keras.cleaning.report import CleaningReport
+    from t2t_keras.cleaning.run import clean
     from t2t_keras.config import Config, Corpus, load_config
     from t2t_keras.distillation.run import distill
     from t2t_keras.documents.run import translate_document
@@ -32,6 +34,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Aligned",
     "AttentionMaps",
+    "CleaningReport",
     "Comparison",
     "Config",
     "Corpus",
@@ -46,6 +49,7 @@ __all__ = [
     "UserError",
     "attention_maps",
     "check_parts",
+    "clean",
     "compare",
     "compare_many",
     "distill",
@@ -69,6 +73,8 @@ _LAZY = {
     **dict.fromkeys(("Comparison", "Scores", "evaluate"), "translation.evaluation"),
     **dict.fromkeys(("compare", "compare_many"), "translation.evaluation"),
     **dict.fromkeys(("load", "load_generator"), "runtimes.loading"),
+    "CleaningReport": "cleaning.report",
+    "clean": "cleaning.run",
     "Doubt": "translation.review_log",
     "Translator": "translation.api",
     "serve": "server.run",

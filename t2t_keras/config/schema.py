@@ -239,6 +239,9 @@ class DataConfig(Section):
     """The corpora to train on, mixed by their weights."""
     valid: Annotated[tuple[Corpus, ...], BeforeValidator(_as_list)] = ()
     """The corpus to validate on, or a list of them."""
+    drop_harmful: bool = True
+    """Whether training drops the pairs that are certainly harmful, such as copies of the source.
+    See [cleaning](cleaning.md#cleaning-in-t2t-train)."""
 
 
 class TrainingConfig(Section):

@@ -150,7 +150,7 @@ def prefer_utf8(corpus: Corpus) -> Corpus:
     """
     if corpus.encoding == "utf-8":
         return corpus
-    names = (each for path in _files(corpus) for each in members(path) or [path])
+    names = (each for path in files_of(corpus) for each in members(path) or [path])
     try:
         has_escapes = any("\x1b" in line for name in names for line in read_lines(name))
     except UserError:
@@ -191,9 +191,21 @@ def name_of(corpus: Corpus | Iterable[Pair]) -> str:
         return name_of(corpus.corpus) + f" ({corpus.direction})" * all(corpus.direction)
     if not isinstance(corpus, Corpus):
         return "the list of pairs"
-    files = _files(corpus)
+    files = files_of(corpus)
     shown = files if len(files) <= _MOST_NAMED else (files[0], f"{len(files) - 1} more files")
     return corpus.tfds or " and ".join(shown)
+
+
+def by_file(corpus: Pairs) -> list[Pairs]:
+    """Divides a corpus into one for each of its files, or pairs of aligned files."""
+    if isinstance(corpus, DirectedCorpus):
+        return [dataclasses.replace(corpus, corpus=part) for part in by_file(corpus.corpus)]
+    if not isinstance(corpus, Corpus):
+        return [corpus]
+    sides = zip(corpus.source, corpus.target, strict=True)
+    parts = [{"path": (path,)} for path in corpus.path]
+    parts += [{"source": (source,), "target": (target,)} for source, target in sides]
+    return [corpus.model_copy(update=part) for part in parts] or [corpus]
 
 
 def corpora_in(data: Any) -> list[Any]:
@@ -245,14 +257,19 @@ def fingerprint(corpus: Pairs | Sequence[str]) -> str:
     paths = {"source", "target", "path", "text"}
     reading = corpus.model_dump_json(exclude=paths, exclude_defaults=True)
     digest = hashlib.sha256(reading.encode())
-    for name in (each for path in _files(corpus) for each in members(path) or [path]):
+    for name in (each for path in files_of(corpus) for each in members(path) or [path]):
         with open_binary(name) as file:
             while block := file.read(1 << 20):
                 digest.update(block)
     return digest.hexdigest()
 
 
-def _files(corpus: Corpus) -> tuple[str, ...]:
+def is_read_as_tsv(path: str) -> bool:
+    """Returns whether a file of pairs with this name is taken to be TSV."""
+    return format_suffix(path) not in {*_OF_PAIRS, *_OF_RECORDS}
+
+
+def files_of(corpus: Corpus) -> tuple[str, ...]:
     return (*corpus.source, *corpus.target, *corpus.path, *corpus.text)
 
 

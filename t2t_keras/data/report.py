@@ -6,7 +6,7 @@ import numpy as np
 
 from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair, name_of
-from t2t_keras.data.encoding import EncodedCorpus
+from t2t_keras.data.encoding import MILESTONE, EncodedCorpus
 from t2t_keras.data.store import Ids
 
 _SHOWN = 3
@@ -19,18 +19,22 @@ def report(encoded: EncodedCorpus, lengths: Ids) -> None:
     name = name_of(encoded.corpus)
     dropped = ", ".join(f"{count:,} {why}" for why, count in encoded.dropped.items()) or "none"
     log.info(f"{name}: {encoded.read:,} pairs read, {len(lengths):,} kept; dropped: {dropped}")
-    source, target = (
-        "/".join(f"{length:.0f}" for length in np.percentile(side, (50, 95, 99, 100)))
-        for side in lengths.T
-    )
-    log.info(f"  tokens at the 50th/95th/99th/100th percentile: source {source}, target {target}")
+    if len(lengths):
+        source, target = (
+            "/".join(f"{length:.0f}" for length in np.percentile(side, (50, 95, 99, 100)))
+            for side in lengths.T
+        )
+        log.info(
+            f"  tokens at the 50th/95th/99th/100th percentile: source {source}, target {target}"
+        )
     for pair in encoded.head[:_SHOWN]:
         log.info("  read as: {!r:.70} → {!r:.70}".format(*pair))
     for sign in signs_of_misreading(encoded.head):
         log.warning(f"in most pairs of {name} {sign}; check the files and their columns")
     if (start := misaligned_from(lengths)) is not None:
+        number = encoded.milestones[start // MILESTONE]  # This counts the dropped pairs too.
         log.warning(
-            f"{name} may be misaligned: from about pair {start + 1:,}, the lengths of the two "
+            f"{name} may be misaligned: from about pair {number:,}, the lengths of the two "
             "sides do not go together; look there for a missing or extra line"
         )
     if encoded.unspellable:

@@ -1,7 +1,7 @@
 """Samples each corpus in a first pass, which finds errors early, and holds out validation pairs."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from t2t_keras.data.corpus import Pair, Pairs, name_of, read_pairs
 from t2t_keras.data.sampling import reservoir_sample
@@ -24,8 +24,10 @@ def sample_pairs(corpus: Pairs, size: int, seed: int) -> tuple[list[Pair], int]:
     return [(normalize(source), normalize(target)) for source, target in sample], count
 
 
-def choose_validation_pairs(sample: Sequence[Pair], count: int, directions: int = 1) -> list[Pair]:
-    """Chooses the validation pairs from the `sample` of a corpus of `count` pairs.
+def choose_validation_pairs(
+    sample: Sequence[Pair], count: int, clean: Container[Pair], directions: int = 1
+) -> list[Pair]:
+    """Chooses `clean` validation pairs from the `sample` of a corpus of `count` pairs.
 
     Training must then leave out every pair that has one of these sources. So a source that is
     repeated too often to leave out is never chosen. Several `directions` share the usual number.
@@ -39,6 +41,7 @@ def choose_validation_pairs(sample: Sequence[Pair], count: int, directions: int 
     cost = 0
     for pairs in by_source.values():
         if len(chosen) < size and cost + len(pairs) <= 2 * _HELD_OUT_SHARE * len(sample):
-            chosen.append(pairs[0])
-            cost += len(pairs)
+            fit = [pair for pair in pairs if pair in clean][:1]
+            chosen += fit
+            cost += len(pairs) * len(fit)
     return chosen

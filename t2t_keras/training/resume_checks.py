@@ -63,7 +63,7 @@ def stored_run_config(directory: ModelDirectory) -> Config | None:
 def check_resumable(directory: ModelDirectory, before: Config, now: Config) -> None:
     """Refuses to resume with changed settings that affect the checkpoint or the batches."""
     training = {"seed", "batch_tokens", "optimizer", "imitation", "sampling_temperature"}
-    fixed = {"model": True, "tokenizer": True, "training": training}
+    fixed = {"model": True, "tokenizer": True, "training": training, "data": {"drop_harmful"}}
     stored, given = (config.model_dump(include=fixed) for config in (before, now))  # type: ignore[arg-type]
     for section, settings in stored.items():
         for name, value in settings.items():

@@ -30,7 +30,7 @@ def assert_one_line(result, message):
     assert message in line
 
 
-@pytest.mark.parametrize("name", [*COMMANDS, "import_model", "distill", "serve", "score"])
+@pytest.mark.parametrize("name", [*COMMANDS, "import_model", "distill", "serve", "score", "clean"])
 def test_help_needs_no_tensorflow(name, tmp_path):
     (tmp_path / "tensorflow.py").write_text("raise ImportError")
     assert "--model" in succeeds(command(name, "--help"), cwd=tmp_path)

@@ -56,7 +56,7 @@ def test_the_held_out_slice_shares_no_source_with_training_and_costs_it_little(t
         *((source, "Anders.") for source, _ in PAIRS[:500]),
         *[("Yes", "Ja")] * 500,
     ]
-    valid = choose_validation_pairs(*sample_pairs(pairs, 2000, seed=1))
+    valid = choose_validation_pairs(*sample_pairs(pairs, 2000, seed=1), clean=set(pairs))
     side = trained.tokenizer.source
     held_out = [source for source, _ in valid]
     kept = [side.decode(s) for s, _ in EncodedCorpus(pairs, trained.tokenizer, 40, valid, held_out)]

@@ -63,6 +63,11 @@ def members(path: str) -> list[str]:
     return [f"{path}/{name}" for name in names]
 
 
+def file_on_disk(path: str) -> str:
+    """Returns the archive that `path` points into, or else `path` itself."""
+    return inside[0] if (inside := _split(path)) else path
+
+
 def only_member(path: str) -> str:
     first, *others = members(path) or [path]
     if others:

@@ -1,12 +1,21 @@
 """Prepares a translator's vocabulary, languages, validation pairs and tokenised store."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from t2t_keras.cleaning.screening import Screening
 from t2t_keras.config import Config
 from t2t_keras.console import log
 from t2t_keras.data.augmentation import DICTIONARY_PAIRS, PlaceholderAugmenter
-from t2t_keras.data.corpus import DirectedCorpus, Pair, Pairs, direction_of, name_of, weight_of
+from t2t_keras.data.corpus import (
+    DirectedCorpus,
+    Pair,
+    Pairs,
+    by_file,
+    direction_of,
+    name_of,
+    weight_of,
+)
 from t2t_keras.data.encoding import EncodedCorpus
 from t2t_keras.data.mixture import Sampled, sample_by_direction, vocabulary_samples
 from t2t_keras.data.report import report
@@ -29,6 +38,8 @@ from t2t_keras.training.preparation.valid_pairs import (
 
 _Augmenters = dict[Direction, PlaceholderAugmenter]
 
+_MOST_FILES_REPORTED = 50
+
 
 def prepare_pairs(
     directory: ModelDirectory,
@@ -44,7 +55,15 @@ def prepare_pairs(
     """
     valid = [DirectedCorpus(validation_pairs(each), direction_of(each)) for each in given_valid]
     sampled = _sampled(train, config, tokenizer.languages if tokenizer else Languages())
-    valid = valid or hold_out(sampled)
+    screenings = [Screening(each.sample, each.corpus.direction) for each in sampled]
+    valid = valid or hold_out(sampled, screenings)
+    harms = [each.harm if config.data.drop_harmful else _no_harm for each in screenings]
+    advice = [
+        warning
+        for each, screening in zip(sampled, screenings, strict=True)
+        for warning in screening.warnings(name_of(each.corpus), config.data.drop_harmful)
+    ]
+    sampled = list(map(_without_harmful, sampled, harms))
     valid_pairs = [pair for each in valid for pair in each]
     # With several directions, a held-out target is also a side of another direction's pairs.
     sides = 2 if len(valid) > 1 else 1
@@ -54,6 +73,7 @@ def prepare_pairs(
         more, more_valid = other_directions(origin, given, size, config.training.seed)
         sampled += [Sampled(each, list(each), len(list(each))) for each in more]
         valid += more_valid
+        harms += [_no_harm] * len(more)
 
     directory.write_config(config)
     corpora = [each.corpus for each in sampled]
@@ -63,18 +83,29 @@ def prepare_pairs(
 
     limit = config.model.max_length
     encoded = [
-        EncodedCorpus(each, tokenizer, limit, valid_pairs, held_out, augmenters[each.direction])
-        for each in corpora
+        [
+            EncodedCorpus(
+                part, tokenizer, limit, valid_pairs, held_out, augmenters[each.direction], harm
+            )
+            for part in _reported_parts(each)
+        ]
+        for each, harm in zip(corpora, harms, strict=True)
     ]
     facts = {"weights": list(map(weight_of, corpora)), "directions": [x.direction for x in corpora]}
-    write_store(directory / DATA, encoded, tokenizer.vocab_size, facts=facts)
-    for each in encoded if config.training.imitation else ():
+    joined = [itertools.chain(*parts) for parts in encoded]
+    write_store(directory / DATA, joined, tokenizer.vocab_size, facts=facts)
+    for each in itertools.chain(*encoded) if config.training.imitation else ():
         each.unspellable = 0  # The teacher wrote them as unknown too, and a rule restored them.
-    _check_none_is_empty(encoded)
+    for corpus, parts in zip(corpora, encoded, strict=True):
+        _check_some_are_kept(corpus, parts)
     with Store(directory / DATA) as store:
         directory.write_tokenizer(languages.with_length_ratios(tokenizer, store))
-        for each, rows in zip(encoded, store.corpora, strict=True):
-            report(each, store.lengths[rows.start : rows.stop])
+        end = 0
+        for each in itertools.chain(*encoded):
+            if each.read:  # A file may have no line with this direction's tag.
+                report(each, store.lengths[end : (end := end + each.kept)])
+    for warning in advice:
+        log.warning(warning)
     if held_out:
         count, path = len(valid_pairs), directory / VALID_FILES[0]
         log.info(f"Held out {count:,} pairs to validate on: {path}, .target")
@@ -86,6 +117,21 @@ def _sampled(train: Sequence[Pairs], config: Config, known: Languages) -> list[S
     found = [x for each in train for x in sample_by_direction(each, size, seed, known.reads_tags)]
     named = languages.with_model_names([each.corpus for each in found], known)
     return [each._replace(corpus=corpus) for each, corpus in zip(found, named, strict=True)]
+
+
+def _no_harm(pair: Pair) -> str | None:
+    return None
+
+
+def _without_harmful(sampled: Sampled, harm: Callable[[Pair], str | None]) -> Sampled:
+    """Keeps the pairs that training drops out of the vocabulary too."""
+    return sampled._replace(sample=[x for x in sampled.sample if not harm(x)] or sampled.sample)
+
+
+def _reported_parts(corpus: Pairs) -> list[Pairs]:
+    """Returns each file of a corpus, or the corpus whole if it is in very many shards."""
+    parts = by_file(corpus)
+    return parts if len(parts) <= _MOST_FILES_REPORTED else [corpus]
 
 
 def _vocabulary(
@@ -122,11 +168,11 @@ def _vocabulary(
     return languages.with_languages(tokenizer, corpora, keeps_known), augmenters
 
 
-def _check_none_is_empty(encoded: Sequence[EncodedCorpus]) -> None:
-    for each in encoded:
-        if each.read == each.dropped.total():
-            reasons = " or ".join(each.dropped)
-            raise UserError(
-                f"{name_of(each.corpus)}: every pair was dropped ({reasons}); "
-                "put one sentence on each line, or raise model.max_length"
-            )
+def _check_some_are_kept(corpus: Pairs, parts: Sequence[EncodedCorpus]) -> None:
+    if any(part.kept for part in parts):
+        return
+    reasons = dict.fromkeys(reason for part in parts for reason in part.dropped)
+    remedy = "put one sentence on each line, or raise model.max_length"
+    if not any("max_length" in reason for reason in reasons):
+        remedy = "check the files, their columns and --encoding, or set data.drop_harmful=false"
+    raise UserError(f"{name_of(corpus)}: every pair was dropped ({' or '.join(reasons)}); {remedy}")

@@ -47,6 +47,8 @@ class Inputs:
             settings.append({"temperature": config.training.sampling_temperature})
         if config.training.augmentation:
             settings.append({"augmentation": config.training.augmentation})
+        if not config.data.drop_harmful:
+            settings.append({"drop_harmful": False})
         digest = hashlib.sha256(json.dumps(settings).encode())
         if self.tokenizer:
             digest.update(self.tokenizer.source.proto + self.tokenizer.target.proto)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from t2t_keras.cleaning.screening import Screening
 from t2t_keras.config import Corpus
 from t2t_keras.data.corpus import (
     DirectedCorpus,
@@ -18,7 +19,7 @@ from t2t_keras.errors import DamagedFileError, NoPairsError, UserError
 from t2t_keras.files import storage
 from t2t_keras.files.formats import DATA
 from t2t_keras.models.directory import ModelDirectory
-from t2t_keras.text.directions import Languages
+from t2t_keras.text.directions import Direction, Languages
 from t2t_keras.text.sentences import normalize
 
 VALID_FILES = (f"{DATA}/valid.source", f"{DATA}/valid.target")
@@ -35,12 +36,17 @@ def validation_pairs(data: Pairs | Iterable[Corpus] | Iterable[Pair]) -> list[Pa
     return found
 
 
-def hold_out(corpora: Sequence[Sampled]) -> list[DirectedCorpus]:
-    """Chooses validation pairs from the first corpus of each direction."""
-    firsts = {each.corpus.direction: each for each in reversed(corpora)}
+def hold_out(corpora: Sequence[Sampled], screenings: Sequence[Screening]) -> list[DirectedCorpus]:
+    """Chooses clean validation pairs from the first corpus of each direction."""
+    firsts: dict[Direction, tuple[Sampled, Screening]] = {}
+    for each, screening in zip(corpora, screenings, strict=True):
+        firsts.setdefault(each.corpus.direction, (each, screening))
     return [
-        DirectedCorpus(choose_validation_pairs(sample, count, len(firsts)), corpus.direction)
-        for corpus, sample, count in reversed(firsts.values())
+        DirectedCorpus(
+            choose_validation_pairs(each.sample, each.size, screening.clean_pairs(), len(firsts)),
+            direction,
+        )
+        for direction, (each, screening) in firsts.items()
     ]
 
 

@@ -1,0 +1,1 @@
+"""Removes the noise from a parallel corpus. Start at `run.py`."""
