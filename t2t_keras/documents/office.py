@@ -3,15 +3,23 @@
 import collections
 import functools
 import re
+import unicodedata
 from collections.abc import Iterator
 
 import langcodes
 from translate.lang.data import is_rtl
 
-from t2t_keras.documents import office_paragraphs, xml_spans
+from t2t_keras.documents import xml_spans
 from t2t_keras.documents.archive import Archive
+from t2t_keras.documents.office_paragraphs import (
+    RANGE,
+    bibliography,
+    empty_links,
+    markup_of,
+    pieces_of,
+)
 from t2t_keras.documents.office_runs import RUNS, SOURCE_ONLY, TEXTS, has_words
-from t2t_keras.documents.segments import Mark, Part, Piece, joined, partners
+from t2t_keras.documents.segments import Mark, Part, Piece, joined, partners, plain_text
 from t2t_keras.documents.source import Source, Writer
 from t2t_keras.documents.xml_spans import Element
 from t2t_keras.text.languages import declared_tag, likely_script
@@ -54,7 +62,9 @@ def read(source: Source) -> Writer:
     archive, language = Archive(source), source.choose_target() or ""
     members = [_Member(each) for each in _members(archive)]
     styles = archive.member(_STYLES).content if _STYLES in archive.members else b""
-    if language and is_rtl(language) != any(each.is_right_to_left for each in members):
+    if any(each.includes_a_file for each in members):
+        source.warn(f"{source.name} includes a file that is not translated; save it in Word first")
+    if language and source.segments and is_rtl(language) != _is_right_to_left(source):
         source.warn(f"{source.name} keeps its paragraphs' direction; change it in the translation")
 
     def written() -> bytes:
@@ -73,12 +83,12 @@ def structure(source: Source) -> list[object]:
 
 
 def _structure(root: Element) -> object:
-    """Counts the elements, the links without text, and the ends that come before their starts."""
-    counts, started, depth = collections.Counter[object](), set(), 0
+    """Counts the elements, and the ends of ranges and fields that come before their starts."""
+    counts, started, depth = collections.Counter[str](), set(), 0
     for element in root.walk(skipping=("w:rPr", "a:rPr", "w:rubyPr", *SOURCE_ONLY)):
         if element.name not in (*RUNS, *TEXTS, "w:ruby", "w:rubyBase"):
-            counts[element.name, element.name == "w:hyperlink" and not element.children] += 1
-        if found := office_paragraphs.RANGE.fullmatch(element.name):
+            counts[element.name] += 1
+        if found := RANGE.fullmatch(element.name):
             key = found[1], element.attributes.get("w:id")
             counts["early end"] += found[2] == "End" and key not in started
             started.add(key)
@@ -102,17 +112,14 @@ class _Member:
     def __init__(self, source: Source) -> None:
         self.name, self._source, self._language = source.member_name, source, ""
         root = xml_spans.parse(source, _PREFIXES)
-        self._numbers = {
-            x: n for n, x in enumerate(x for x in root.walk() if x.name in _PARAGRAPHS)
-        }
+        paragraphs, kept = (x for x in root.walk() if x.name in _PARAGRAPHS), bibliography(root)
+        self._numbers = {x: n for n, x in enumerate(paragraphs, start=1) if x not in kept}
         self._has_prompts = root.name in ("p:sldLayout", "p:sldMaster", "p:notesMaster")
         # A text box is part of its paragraph both before and after that is translated.
         self._paragraph = functools.cache(self._new_paragraph)
         self._alt_text = functools.cache(self._new_alt_text)
         self._parts = xml_spans.file_parts(root, self._edits(root))
-        self.is_right_to_left = bool(re.search(rb'<w:bidi/>|<a:pPr [^>]*rtl="1"', source.content))
-        if any(x.name == "w:altChunk" for x in root.walk()):
-            source.warn(f"{source.name} includes a file that is not translated; save it in Word")
+        self.includes_a_file = any(x.name == "w:altChunk" for x in root.walk())
 
     def written(self, language: str) -> bytes:
         """Returns the file's content. Unless `language` is empty, the translation declares it."""
@@ -120,7 +127,7 @@ class _Member:
         return joined(self._parts).encode()
 
     def _edits(self, element: Element) -> Iterator[tuple[int, int, Part]]:
-        if element.name in _PARAGRAPHS and has_words(element):
+        if element in self._numbers and has_words(element):
             yield element.start, element.end, self._paragraph(element)
         elif element.name in _PLAIN and not element.children:
             yield xml_spans.text_edit(element, self._source.segment([element.text], 0))
@@ -141,20 +148,26 @@ class _Member:
         ]
 
     def _new_paragraph(self, element: Element) -> Part:
-        pieces = office_paragraphs.pieces_of(
-            element, lambda x: xml_spans.parts_of(x, self._edits(x))
-        )
+        pieces = pieces_of(element, lambda x: xml_spans.parts_of(x, self._edits(x)))
         start, end = _sentence_span(pieces)
-        segment = self._source.segment(pieces[start:end], self._numbers[element] + 1)
+        segment = self._source.segment(pieces[start:end], self._numbers[element])
+        segment.is_valid = lambda found: empty_links(found) <= empty_links(segment.pieces)
         as_read = xml_spans.parts_of(element, self._inner_edits(element))
 
         def written() -> str:
             if not segment.is_changed:
                 return joined(as_read)
             whole = [*pieces[:start], *segment.translated, *pieces[end:]]
-            return office_paragraphs.written(whole, lambda x: _in_language(x, self._language))
+            return markup_of(whole, lambda x: _in_language(x, self._language))
 
         return written
+
+
+def _is_right_to_left(source: Source) -> bool:
+    """Returns whether most letters of a document's text are written from right to left."""
+    text = "".join(plain_text(each.pieces) for each in source.segments)
+    directions = collections.Counter(map(unicodedata.bidirectional, text))
+    return directions["R"] + directions["AL"] > directions["L"]
 
 
 def _in_language(markup: str, language: str) -> str:
@@ -172,9 +185,8 @@ def _language_pattern(language: str) -> tuple[re.Pattern[str], str]:
     usual = langcodes.get(f"{full.language}-{full.territory}")
     locale = usual if usual.maximize().script == full.script else full
     attribute = _LANGUAGE_ATTRIBUTES.get(likely_script(language) or "", "val")
-    return re.compile(rf'((?:<w:lang\b[^<>]* w:{attribute}|<a:rPr\b[^<>]* lang)=")[^"]*'), str(
-        locale
-    )
+    pattern = rf'((?:<w:lang\b[^<>]* w:{attribute}|<a:rPr\b[^<>]* lang)=")[^"<>]*'
+    return re.compile(pattern), str(locale)
 
 
 def _is_placeholder(element: Element) -> bool:

@@ -86,7 +86,8 @@ def _pieces(each: Text | Piece, base: Text) -> list[Piece]:
     ]
     if each.formatting == base.formatting:
         return pieces
-    return [Mark(Code(run=each.run), opens="run"), *pieces, Mark(Code(ends_run=True), closes="run")]
+    name = "link" if any(x[0] == "a:hlinkClick" for x in each.formatting) else "run"
+    return [Mark(Code(run=each.run), opens=name), *pieces, Mark(Code(ends_run=True), closes=name)]
 
 
 def _with_whole_words(content: list[Text | Piece]) -> list[Text | Piece]:

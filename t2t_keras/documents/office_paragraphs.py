@@ -3,6 +3,7 @@
 A link, a tracked insertion or a field with prose becomes a pair of marks around its text.
 """
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
@@ -18,6 +19,9 @@ _WORDS = ("w:sym", "w:object", "w:fldSimple", "w:sdt", "a:fld", "m:oMath", "mc:A
 RANGE = re.compile(r"w:(\w+)(Start|End)")  # A bookmark, or the text that a comment is about.
 # The result of any other field, such as a page number or a citation, is not prose.
 _FIELD_WITH_PROSE = re.compile(r"\s*(HYPERLINK|TOC|REF|FORMTEXT)\b", re.IGNORECASE)
+_BIBLIOGRAPHY = re.compile(
+    r"\s*(BIBLIOGRAPHY|ADDIN (ZOTERO_BIBL|EN\.REFLIST|Mendeley Bibliography))"
+)
 
 Copy: TypeAlias = Callable[[Element], list[Part]]
 
@@ -37,13 +41,13 @@ def pieces_of(element: Element, copy: Copy) -> list[Piece]:
     base, pieces = with_formatting(list(_texts_and_marks(element, copy)))
     head, tail = runs.edges_of(element)
     return [
-        Mark(Code([head], base or next(runs.runs_in(element))), opens="element"),
+        Mark(Code([head], base or next(runs.runs_in(element))), opens="link"),
         *pieces,
-        Mark(Code([tail], ends_run=True), closes="element"),
+        Mark(Code([tail], ends_run=True), closes="link"),
     ]
 
 
-def written(pieces: Iterable[Piece], in_language: Callable[[str], str]) -> str:
+def markup_of(pieces: Iterable[Piece], in_language: Callable[[str], str]) -> str:
     """Returns the markup of `pieces`. `in_language` sets the language in a run's properties."""
     parts: list[Part] = []
     open_runs: list[Element] = []
@@ -58,6 +62,28 @@ def written(pieces: Iterable[Piece], in_language: Callable[[str], str]) -> str:
         elif code.ends_run:
             open_runs.pop()
     return joined(parts)
+
+
+def empty_links(pieces: list[Piece]) -> int:
+    """Counts the links and fields that have no text, and so cannot be seen."""
+    marks = itertools.pairwise(x if isinstance(x, Mark) else Mark(None) for x in pieces)
+    return sum(x.opens.startswith(("link", "field")) and x.opens == y.closes for x, y in marks)
+
+
+def bibliography(root: Element) -> set[Element]:
+    """Returns the paragraphs that a citation manager has filled with the titles of sources."""
+    found, paragraph, depth, own_depth = set(), root, 0, 0
+    for element in root.walk():
+        depth += {"begin": 1, "end": -1}.get(element.attributes.get("w:fldCharType", ""), 0)
+        if element.name == "w:p":
+            paragraph = element
+        elif element.name == "w:instrText" and _BIBLIOGRAPHY.match(element.text):
+            own_depth = depth
+        elif depth < own_depth:
+            own_depth = 0
+        elif element.name == "w:t" and own_depth:
+            found.add(paragraph)
+    return found
 
 
 def _items(elements: Iterable[Element]) -> Iterator[_Item]:

@@ -159,6 +159,14 @@ def test_the_translator_sees_whole_sentences(content, texts):
     assert body_after(SHOUTING, paragraph(*content))[1] == []
 
 
+def test_a_bibliography_keeps_its_titles():
+    first = paragraph(field("ADDIN EN.REFLIST", run("A title"), is_closed=False))
+    second = paragraph(run("On page "), field("PAGE", run("7")), run(" of another"))
+    last = paragraph('<w:r><w:fldChar w:fldCharType="end"/></w:r>', run("Appendix"))
+    content = docx(paragraph(run("Sources")) + first + second + last)
+    assert texts_of("a.docx", content) == ["Sources", "Appendix"]
+
+
 def test_formatting_and_links_move_with_their_words():
     source = paragraph(
         run("I have "), run("read", BOLD), run(" the "), link(run("book", ITALIC)), run(".")
@@ -174,6 +182,7 @@ def test_formatting_and_links_move_with_their_words():
     [
         ([run("A "), run("b", BOLD), run(" c")], "x y z"),
         ([run("A "), link(run("b")), run(" c")], "x <g1></g1> z"),
+        ([run("A "), field("HYPERLINK x", run("b")), run(" c")], "x <g1></g1> z"),
         (
             [run("A "), START, run("b "), link(run("c "), END, run("d"))],
             "<g3>w <x5/>x</g3> y <x1/>z",
@@ -239,8 +248,11 @@ def test_slides_come_in_order_and_a_layouts_prompts_are_left_alone():
     assert expected in translated(SHOUTING, "a.pptx", content)[0][SLIDE].decode()
 
 
+@pytest.mark.filterwarnings("error")
 def test_what_is_left_undone_gets_a_warning():
-    with pytest.warns(UserWarning, match="keeps its paragraphs' direction"):
-        translated(SHOUTING, "a.docx", docx(paragraph(run("A dog"))), "ar")
+    translated(SHOUTING, "a.docx", docx(paragraph(run("كلب كبير a"))), "he")
+    for text, language in (("A dog", "ar"), ("كلب كبير a", "de")):
+        with pytest.warns(UserWarning, match="keeps its paragraphs' direction"):
+            translated(SHOUTING, "a.docx", docx(paragraph(run(text))), language)
     with pytest.warns(UserWarning, match="includes a file that is not translated"):
         body_after(SHOUTING, "<w:altChunk/>")
