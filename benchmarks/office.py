@@ -40,12 +40,14 @@ def attributes(element: Any) -> dict[str, str]:
 
 def automatic_styles(root: Any) -> dict[str, dict[str, str]]:
     """Maps each automatic style, whose name changes between files, to its properties."""
+    # LibreOffice numbers its names for one font, as in Calibri2, in a different order each time.
+    fonts = {x["name"]: x["font-family"] for x in map(attributes, root.iter("{*}font-face"))}
     styles = {}
     for style in root.iterfind("{*}automatic-styles/{*}style"):
         found = {k: v for each in style.iter() for k, v in attributes(each).items()}
         name = found.pop("name")
         unnamed = (x for x in found if not x.startswith(_NOT_FORMATTING) and x != "family")
-        styles[name] = {key: found[key] for key in unnamed}
+        styles[name] = {key: fonts.get(found[key], found[key]) for key in unnamed}
     return styles
 
 

@@ -5,6 +5,7 @@ The paragraph's base formatting needs no marks, and each other formatting gets a
 """
 
 import collections
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,13 +14,14 @@ from typing import Any, NamedTuple
 from t2t_keras.documents.office_runs import Formatting, is_script
 from t2t_keras.documents.segments import Mark, Part, Piece
 from t2t_keras.documents.xml_spans import Element
+from t2t_keras.text.patterns import UNSPACED, contains
 
 # People align text with spaces, and underline them as blanks.
 _GAP = re.compile(r"([ \xa0]{4,}|\t+)")
 _LEAST_BASE_SHARE = 0.2
 # These patterns match the symbols that `_symbol` gives for the characters of a paragraph.
 _WORD = re.compile(r"[a0^s][a0^s.]*")
-_ORDINAL, _NOTE = re.compile(r"0+s{1,3}"), re.compile(r"(a{4,}|)[\^s]+")
+_ORDINAL, _NOTE = re.compile(r"0+s{1,3}"), re.compile(r"(?:a{3,})?([\^s]+)(?:a{3,})?")
 
 
 class Text(NamedTuple):
@@ -116,14 +118,15 @@ def _word(letters: list[Text], symbols: str) -> list[Text | Piece]:
     if _ORDINAL.fullmatch(symbols):  # Each language writes the ending of 1ˢᵗ in its own way.
         return [letters[0]._replace(text=each.text) for each in letters]
     if note := _NOTE.fullmatch(symbols):  # The number of a note or of a citation.
-        return [*letters[: note.end(1)], kept(letters[note.end(1) :], "tag")]
+        start, end = note.span(1)
+        return [*letters[:start], kept(letters[start:end], "tag"), *letters[end:]]
     return [kept(letters, "word")]
 
 
 def _symbol(atom: Text | Piece) -> str:
     """Classifies a character or a mark.
 
-    A cased letter is `a` and a digit `0`. In a superscript or a subscript, a letter is `s` and any
+    A letter is `a` and a digit `0`. In a superscript or a subscript, a letter is `s` and any
     other sign `^`. A mark that may move to the end of a word is `.`, and all else is a space.
     """
     if isinstance(atom, Mark):
@@ -135,4 +138,10 @@ def _symbol(atom: Text | Piece) -> str:
     character = atom.text
     if is_script(atom.formatting) and not character.isspace():
         return "s" if character.isalpha() else "^"
-    return "a" if character.lower() != character.upper() else "0" if character.isdigit() else " "
+    return "a" if _is_spaced_letter(character) else "0" if character.isdigit() else " "
+
+
+@functools.lru_cache(4096)
+def _is_spaced_letter(character: str) -> bool:
+    """Returns whether a character is a letter of a script that puts spaces between words."""
+    return contains(character, r"[\pL\pM]") and not contains(character, f"[{UNSPACED}]")

@@ -140,6 +140,11 @@ def test_only_the_text_of_a_plain_paragraph_changes():
         ([run("As shown"), field("CITATION", run("[1]", RAISED)), run(".")], ["As shown<x1/>."]),
         ([run("The 1"), run("st", RAISED), run(" m"), run("2", RAISED)], ["The 1st &w1;"]),
         ([run("A claim"), run("12", RAISED), run(" holds.")], ["A claim<x1/> holds."]),
+        ([run("At "), run("2", RAISED), run("Kings")], ["At <x1/>Kings"]),
+        (
+            [run("мос"), DELETED, run("т "), run("كت"), DELETED, run("اب.")],
+            ["мост<x1/> كتاب<x3/>."],
+        ),
         ([run("Name:      Date:")], ['Name:<br id="1"/>Date:']),
         ([run("Out "), text_box(paragraph(run("In"))), run("side")], ["In", "Out <x1/>side"]),
         (
