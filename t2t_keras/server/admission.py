@@ -1,6 +1,7 @@
 """Admits or refuses each request without queueing, and reads its fields."""
 
 import asyncio
+import collections
 import contextlib
 import dataclasses
 import json
@@ -17,6 +18,7 @@ from t2t_keras.server.errors import InvalidKeyError
 
 _SECONDS_FOR_A_BODY = 60
 _MOST_FIELDS = 10_000
+_MOST_ARCHIVES = 4  # Even a small archive may unpack to XML that takes 1 GB of memory to parse.
 
 
 @dataclasses.dataclass
@@ -27,7 +29,7 @@ class Admission:
     max_requests: int
     api_key: str | None
     max_archive_bytes: int = 0  # A DOCX file is mostly pictures, so it may exceed `max_bytes`.
-    _taken: int = 0
+    _taken: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
     # The bytes received so far of each body that is still arriving, keyed by its deadline.
     _arriving: dict[asyncio.Timeout, int] = dataclasses.field(default_factory=dict)
 
@@ -54,20 +56,24 @@ class Admission:
             key = str(fields.get("api_key", "")).encode(errors="replace")
             if self.api_key and not secrets.compare_digest(key, self.api_key.encode()):
                 raise InvalidKeyError
-            with self._slot():
+            with self._slot("request", self.max_requests):
                 yield fields
         finally:
             await counted.close()
 
+    def archive_slot(self) -> contextlib.AbstractContextManager[None]:
+        """Counts the block towards the few archives that may be unpacked at once."""
+        return self._slot("archive", _MOST_ARCHIVES)
+
     @contextlib.contextmanager
-    def _slot(self) -> Iterator[None]:
-        if self._taken >= self.max_requests:
+    def _slot(self, kind: str, limit: int) -> Iterator[None]:
+        if self._taken[kind] >= limit:
             raise HTTPException(429, "Slowdown: the queue is full", {"Retry-After": "1"})
-        self._taken += 1
+        self._taken[kind] += 1
         try:
             yield
         finally:
-            self._taken -= 1
+            self._taken[kind] -= 1
 
     def check_text_size(self, size: int) -> None:
         """Refuses an upload that is text of over `max_bytes`, or that unpacks to so much text."""

@@ -1,6 +1,7 @@
 """Implements the routes of LibreTranslate 1.9, with its formats of replies and errors."""
 
 import asyncio
+import contextlib
 import dataclasses
 import re
 from collections.abc import Iterator
@@ -154,7 +155,7 @@ class _Api:
             file, (source, target) = _required(fields, "file", UploadFile), self._direction(fields)
             name = re.sub(r"[^\w.\-]+", "_", re.split(r"[/\\]", file.filename or "")[-1])[-100:]
             content, encoding = await file.read(), str(fields.get("encoding") or "utf-8")
-            if not name.lower().endswith(ARCHIVES):
+            if not (is_archive := name.lower().endswith(ARCHIVES)):
                 self.admission.check_text_size(len(content))
 
             def translated() -> tuple[Source, list[Doubt], Document]:
@@ -166,8 +167,9 @@ class _Api:
                 doubts = document.translate(Translator(chain), lambda done: None)
                 return found, doubts, document
 
-            work = self.batching.submit(translated, len(content))
-            found, doubts, document = await _unless_client_leaves(request, work)
+            with self.admission.archive_slot() if is_archive else contextlib.nullcontext():
+                work = self.batching.submit(translated, len(content))
+                found, doubts, document = await _unless_client_leaves(request, work)
         key = self.downloads.add(name, document.written())
         url = request.url_for("download_file", key=quote(key))
         reply = {"translatedFileUrl": str(url)} | _single(

@@ -1,7 +1,9 @@
 """Only a complete request with the right key takes one of the server's slots."""
 
 import asyncio
+import contextlib
 
+import pytest
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
@@ -45,3 +47,15 @@ def test_the_largest_stalled_body_is_dropped_when_they_hold_too_much_memory():
         assert await status(admission, b"q=a") == 200
 
     asyncio.run(check())
+
+
+def test_only_a_few_archives_are_unpacked_at_once():
+    admission = Admission(1000, 100, None)
+    with contextlib.ExitStack() as held:
+        for _ in range(4):
+            held.enter_context(admission.archive_slot())
+        with pytest.raises(HTTPException, match="429"):
+            held.enter_context(admission.archive_slot())
+        assert asyncio.run(status(admission, b"q=a")) == 200
+    with admission.archive_slot():
+        pass
