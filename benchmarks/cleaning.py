@@ -161,7 +161,7 @@ def training(folder: Path) -> None:
     )
     noisy, kept = mix(folder)
     for name, pairs in {"clean": good, "uncleaned": noisy, "cleaned": kept}.items():
-        overrides = {"data.drop_harmful": False}
+        overrides = {"data.drop_harmful": False, "training.augmentation": 0}
         t2t_keras.train("quick", folder / name, pairs, valid, steps=600, overrides=overrides)
         print(f"Trained on {name} data: {t2t_keras.evaluate(t2t_keras.load(folder / name), test)}")
 
