@@ -16,7 +16,7 @@ from t2t_keras.config import Corpus
 from t2t_keras.config.validation import validated
 from t2t_keras.console import counter, log
 from t2t_keras.data.translation_memory import read_memory
-from t2t_keras.documents.run import FORMATS, Document
+from t2t_keras.documents.run import FORMATS, Document, Folder
 from t2t_keras.errors import UserError
 from t2t_keras.files.outputs import check_outputs, open_outputs
 from t2t_keras.translation.options import SamplingOptions
@@ -25,7 +25,9 @@ from t2t_keras.translation.review_log import ReviewSummary, as_json_line, review
 FLAGS = flags.FlagValues()
 model_flags.define(FLAGS)
 flags.DEFINE_string("input", "-", "The file to translate, or - for standard input.", FLAGS)
-flags.DEFINE_string("document", None, f"A whole document to translate: {' '.join(FORMATS)}.", FLAGS)
+flags.DEFINE_string(
+    "document", None, f"A document to translate, or a folder of them: {' '.join(FORMATS)}.", FLAGS
+)
 flags.DEFINE_string("output", "-", "The file to write, or - for standard output.", FLAGS)
 flags.DEFINE_integer(
     "n_best",
@@ -112,13 +114,19 @@ def _translate_document(output: str | None, options: dict[str, Any]) -> None:
             raise UserError(f"--{name} does not go with --document; leave it out")
     del options["format"]
     load = functools.cache(lambda: model_flags.load(FLAGS))
-    document = Document.from_file(FLAGS.document, FLAGS.encoding, FLAGS.target_lang, load)
+    how = FLAGS.encoding, FLAGS.target_lang, load
+    if os.path.isdir(FLAGS.document):
+        document: Document | Folder = Folder(FLAGS.document, output, *how)
+        output = os.devnull  # A folder writes its own files.
+    else:
+        document = Document.from_file(FLAGS.document, *how)
     tally = ReviewSummary()
     with open_outputs(output, FLAGS.review or os.devnull) as (file, review):
         translator = load()
         with counter(len(document.segments), "segments") as show:
             doubts = document.translate(translator, show, **options)
-        file.write(document.written())
+        if isinstance(document, Document):
+            file.write(document.written())
         for doubt in doubts:
             tally.add(doubt.reasons)
             review.write(as_json_line(doubt))

@@ -124,8 +124,9 @@ class Source:
 
     def warn(self, message: str) -> None:
         """Gives a warning, and also keeps it, so that the server can send it to its client."""
-        self.warnings.append(message)
-        warnings.warn(message, stacklevel=1)
+        if message not in self.warnings:
+            self.warnings.append(message)
+            warnings.warn(message, stacklevel=1)
 
     def fault(self, line: int, message: str) -> UserError:
         return UserError(f"{self.name}, line {line}: {message}")
