@@ -20,7 +20,7 @@ class Escaper:
     """Escapes a translation, and spells each character as the source did, such as `&copy;`."""
 
     def __init__(self, raw: str, quote: str = "") -> None:
-        known = {x for x in _REFERENCE.findall(raw) if _meaning(x) != x}
+        known: set[str] = {x for x in _REFERENCE.findall(raw) if _meaning(x) != x}
         bare = _REFERENCE.sub(lambda found: " " if found[0] in known else found[0], raw)
         self._bare, self._quote = set(_PUNCTUATION.findall(bare)), quote
         self._spellings = {_meaning(x): x.removesuffix(";") + ";" for x in sorted(known)}
@@ -29,8 +29,7 @@ class Escaper:
         return _PUNCTUATION.sub(self._escaped, text)
 
     def _escaped(self, found: re.Match[str]) -> str:
-        text, start = found.string, found.start()
-        char: str = found[0][0]
+        text, start, char = found.string, found.start(), found[0][0]
         is_markup = (
             char in ("<", self._quote)
             or text.startswith(("{{", "{%", "{#"), start)

@@ -18,6 +18,7 @@ MARKING = rewriting(lambda text: re.sub("(?<=[a-z])e(?=[a-z])", "ə", text))
 
 
 def structure_and_text(page):
+    page = re.sub(r'<a id="[^"]*"></a>| \{#[\w-]+\}', "", page)  # A linked heading gains these.
     root = lxml.html.document_fromstring(
         f"<!doctype html>{page.replace('ə', 'e')}<hr>".encode(),
         lxml.html.HTMLParser(encoding="utf-8"),
