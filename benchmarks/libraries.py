@@ -13,14 +13,12 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import sacrebleu
 
 import t2t_keras
 from benchmarks.versus import lines
-from t2t_keras.translation.pipeline import attempts
 
 _MANUAL = Path(__file__).parent.parent / "docs/exporting.md"
 # Each library's heading in the manual, its folder there, and its option for the beam's size.
@@ -62,12 +60,6 @@ def here(model: Path, sentences: list[str], exact: bool = False, **options: Any)
     return translator.translate(sentences, protect=False, **options)
 
 
-def without_retries(model: Path, sentences: list[str]) -> list[str]:
-    """Returns our greedy translations, with no sentence split or translated a second time."""
-    with mock.patch.object(attempts, "translate_with_retry", lambda run, *given: run(*given)):
-        return here(model, sentences, beam_size=1, split_sentences=False)
-
-
 def kept(
     folder: Path, name: str, translate: Callable[..., list[str]], *given: Any, **options: Any
 ) -> list[str]:
@@ -86,11 +78,6 @@ def compare_greedy(model: Path, folder: Path, sources: list[str]) -> list[str]:
     for library in LIBRARIES:
         found = kept(folder, f"greedy {library}", in_library, library, folder, sources, True)
         print(f"{library}: {_same(found, own)} of {len(own):,} greedy lines equal ours")
-        if rows := [n for n in range(len(own)) if found[n] != own[n]]:
-            texts = [sources[n] for n in rows]
-            plain = kept(folder, f"plain {library}", without_retries, model, texts)
-            left = sum(found[n] != x for n, x in zip(rows, plain, strict=True))
-            print(f"  {len(rows)} differ, and {left} do if we neither split nor retry sentences")
     return own
 
 

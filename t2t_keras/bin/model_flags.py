@@ -40,7 +40,7 @@ def define(values: flags.FlagValues) -> None:
         flag_values=values,
     )
     flags.DEFINE_bool("split_sentences", True, "Translate each line sentence by sentence.", values)
-    kept = "Mask placeholders, addresses, code and unknown characters to keep them unchanged."
+    kept = "Mask placeholders, addresses, code and unknown characters, and retry suspect output."
     flags.DEFINE_bool("protect", True, kept, values)
     flags.DEFINE_string(
         "format",

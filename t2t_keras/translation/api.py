@@ -76,7 +76,8 @@ class Translator(PicklableByPath):
             length_penalty: The exponent of the length penalty. The default is the model's.
             max_length: The most tokens that each sentence's translation may have.
             split_sentences: Translate a line sentence by sentence.
-            protect: Copy placeholders, addresses, code and unknown words, by placeholder masking.
+            protect: Copy placeholders, addresses, code and unknown words, by placeholder masking,
+                and retry a translation that looks wrong.
             format: How to read each text: as plain `text`, or as a fragment of `html` or `xml`.
             glossary: Terms and their translations: a mapping, a file of two columns, or a Corpus.
             memory: A translation memory, given as `glossary` is. An exact match skips the model.

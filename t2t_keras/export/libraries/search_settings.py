@@ -5,6 +5,7 @@ from typing import Any
 from t2t_keras.config import Config, DecodingConfig
 from t2t_keras.export.libraries.tokens import Tokens
 from t2t_keras.pretrained.architectures import longest_output
+from t2t_keras.translation.options import Request, SearchOptions
 
 _USUAL_LENGTH = 20
 
@@ -13,10 +14,13 @@ def power_penalty(decoding: DecodingConfig) -> float:
     """Returns the exponent of the length itself, which both libraries divide a score by.
 
     For the paper's penalty, it is the exponent that grows as fast at a sentence's usual length.
+    It includes any bonus with which a pruned search ranks its hypotheses.
     """
+    own = SearchOptions.of(Request(), decoding)
+    exponent = float(own.length_penalty + own.length_bonus)
     if decoding.length_normalization == "power":
-        return decoding.length_penalty
-    return round(decoding.length_penalty * _USUAL_LENGTH / (5 + _USUAL_LENGTH), 3)
+        return exponent
+    return round(exponent * _USUAL_LENGTH / (5 + _USUAL_LENGTH), 3)
 
 
 def ctranslate2_options(config: Config, tokens: Tokens) -> dict[str, Any]:

@@ -83,7 +83,7 @@ class Attempts:
         texts = {n: placeholders.insert_placeholders(x, attempt.style) for n, x in sources.items()}
         usable = {n: x for n, x in texts.items() if x and has_letter_or_digit(sources[n].text)}
         options = self.options._replace(may_write_unknown=int(attempt.may_write_unknown))
-        results = translate_with_retry(self.translator, list(usable.values()), options)
+        results = self._translated(list(usable.values()), options)
         return dict(zip(usable, results, strict=True))
 
     def check(
@@ -132,11 +132,17 @@ class Attempts:
             (n, k) for n in runs for k, run in enumerate(runs[n]) if has_letter_or_digit(run[1])
         ]
         texts = [runs[n][k][1] for n, k in places]
-        found = translate_with_retry(self.translator, texts, self.options)
+        found = self._translated(texts, self.options)
         results: dict[int, dict[int, TranslationResult]] = {n: {} for n in waiting}
         for (n, k), result in zip(places, found, strict=True):
             results[n][k] = result
         return {n: self._reassemble(waiting[n], sources[n], runs[n], results[n]) for n in waiting}
+
+    def _translated(self, texts: list[str], options: SearchOptions) -> list[TranslationResult]:
+        """Translates `texts`. Without `protect`, a suspect translation is flagged but kept."""
+        if self.request.protect:
+            return translate_with_retry(self.translator, texts, options)
+        return self.translator(texts, options)
 
     def _reassemble(
         self,

@@ -185,6 +185,7 @@ def test_tags_follow_their_words_by_the_one_head_that_aligns(trained):
             (),
         ),
         ("the dog.", {"the dog.": "Hotel " * 20, "the dog": "der Hund"}, {}, "der Hund.", ()),
+        ("the dog.", {"the dog": "der Hund"}, {"protect": False}, "the dog.", ("untranslated",)),
         ("the dog", {}, {}, "the dog", ("untranslated",)),
         ("dog", {"dog": "Katze " * 20}, {}, None, ("repeats", "too_long")),
         ("m² ½ 7", {"m² ½ X1": "X1 m² ½"}, {}, "7 m² ½", ()),

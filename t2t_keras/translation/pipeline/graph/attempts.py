@@ -53,7 +53,11 @@ class Attempts:
     alphabet: Alphabet
 
     def __call__(
-        self, sentences: MaskedSentences, wanted: tf.Tensor, options: SearchOptions
+        self,
+        sentences: MaskedSentences,
+        wanted: tf.Tensor,
+        options: SearchOptions,
+        protect: tf.Tensor,
     ) -> MaskedResults:
         """Translates the `wanted` sentences, and returns the others unchanged.
 
@@ -76,7 +80,7 @@ class Attempts:
             own = runs.spread(
                 (sentences.direction, options._replace(may_write_unknown=allow_unknown))
             )
-            results = translate_with_retry(self.translator, asked, *own)
+            results = translate_with_retry(self.translator, asked, *own, runs.spread(protect))
             masked_results = tf.cond(
                 is_attempt,
                 lambda: self.check(results, sentences, source, attempt, tf.not_equal(asked, "")),

@@ -26,8 +26,9 @@ def translate_with_retry(
     sentences: tf.Tensor,
     directions: tf.Tensor,
     options: SearchOptions,
+    may_retry: tf.Tensor,
 ) -> Any:
-    """Translates `sentences`, and retries suspect ones as `pipeline.retry` does.
+    """Translates `sentences`, and where `may_retry` retries suspect ones as `pipeline.retry` does.
 
     All three tries are iterations of one loop, so that the graph holds `translate` only once.
     """
@@ -52,7 +53,7 @@ def translate_with_retry(
         marked = found._replace(translations=before[:, None] + found.translations + ends)
         is_taken = is_first & tf.not_equal(asked, "")
         results = where_rows(is_taken, found, where_rows(is_suspect, earlier, marked))
-        is_suspect &= tf.not_equal(asked, "")
+        is_suspect &= tf.not_equal(asked, "") & may_retry
         # A sentence without outer marks sits the second try out as a lone stop, which is copied.
         second = tf.where(is_suspect, tf.where(tf.equal(cores, sentences), ".", cores), "")
         return tf.where(is_first, second, clauses_to_try(is_suspect, results)), results

@@ -79,7 +79,7 @@ class Pipeline:
 
         def turn(number: tf.Tensor, state: tuple[tf.Tensor, MaskedText, MaskedResults]) -> Any:
             is_wanted, masked, earlier = state
-            found = self._attempts(prepared._replace(masked=masked), is_wanted, options)
+            found = self._attempts(prepared._replace(masked=masked), is_wanted, options, protect)
             is_changed = review.count_of("number_changed", found.reasons) > 0
             again = GRAPH.apply("repair", masked, best=found.texts[:, 0], is_changed=is_changed)
             is_retried = is_wanted & protect & tf.not_equal(again.text, masked.text)
