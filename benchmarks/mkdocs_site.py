@@ -83,9 +83,8 @@ def report(docs: Path, translated: Path, work: Path) -> None:
 if __name__ == "__main__":
     model, docs, work = (Path(each).resolve() for each in sys.argv[1:])
     work.mkdir(parents=True, exist_ok=True)
-    if not (work / "review.jsonl").exists():
-        flags = (f"--model={model}", f"--document={docs}", f"--output={work / 'de'}")
-        command = [sys.executable, "-m", "t2t_keras.bin.translate", *flags, "--target_lang=de"]
-        subprocess.run([*command, f"--review={work / 'review.jsonl'}", "--threads=1"], check=True)
-        print(f"{resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime:.0f} CPU seconds")
+    flags = (f"--model={model}", f"--document={docs}", f"--output={work / 'de'}")
+    command = [sys.executable, "-m", "t2t_keras.bin.translate", *flags, "--target_lang=de"]
+    subprocess.run([*command, f"--review={work / 'review.jsonl'}", "--threads=1"], check=True)
+    print(f"{resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime:.0f} CPU seconds")
     report(docs, work / "de", work)
