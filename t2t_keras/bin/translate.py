@@ -16,7 +16,7 @@ from t2t_keras.config import Corpus
 from t2t_keras.config.validation import validated
 from t2t_keras.console import counter, log
 from t2t_keras.data.translation_memory import read_memory
-from t2t_keras.documents.run import FORMATS, Document, Folder
+from t2t_keras.documents.run import ARCHIVES, FORMATS, Document, Folder
 from t2t_keras.errors import UserError
 from t2t_keras.files.outputs import check_outputs, open_outputs
 from t2t_keras.translation.options import SamplingOptions
@@ -112,6 +112,8 @@ def _translate_document(output: str | None, options: dict[str, Any]) -> None:
     for name in ("input", "format", "n_best", "target_prefix", "prefixed", "alignments"):
         if FLAGS[name].present:
             raise UserError(f"--{name} does not go with --document; leave it out")
+    if output is None and FLAGS.document.lower().endswith(ARCHIVES) and os.isatty(1):
+        raise UserError(f"a terminal cannot show {FLAGS.document}; name a file with --output")
     del options["format"]
     load = functools.cache(lambda: model_flags.load(FLAGS))
     how = FLAGS.encoding, FLAGS.target_lang, load

@@ -20,6 +20,8 @@ _FOR_PROGRAMS = re.compile(
     r"(?i)(?:robots|ads|cmakelists|constraints|.*requirements.*)\.txt|~\$.*"
     r"|(?:package|package-lock|composer|[jt]sconfig.*|manifest|_category_|.*\.schema)\.json"
 )
+# Any other JSON file may hold settings or data, whose values must not be translated.
+_CATALOGUE_FOLDER = re.compile(r"(?i)_?(locales?|i18n|l10n|lang|languages|messages|translations)")
 _WITH_LINKS = (".md", ".markdown", ".mdx", ".html", ".htm", ".yml", ".yaml", ".toml")
 
 
@@ -44,7 +46,7 @@ class Files:
         with _as_user_errors():
             for path in self._walk(self.folder, {self._output.resolve()}):
                 is_hidden = any(part.startswith(".") for part in path.parts)
-                is_kept = is_hidden or _FOR_PROGRAMS.fullmatch(path.name)
+                is_kept = is_hidden or _FOR_PROGRAMS.fullmatch(path.name) or self._is_data(path)
                 is_document = path.suffix.lower() in suffixes and not is_kept
                 (self.documents if is_document else self.others).append(path)
         if not self.documents:
@@ -75,6 +77,11 @@ class Files:
                 return
         with open_outputs(str(self._output / path)) as (file,):
             file.write(content)
+
+    def _is_data(self, path: Path) -> bool:
+        """Returns whether a file is JSON outside a folder such as locales or locales/en."""
+        above = (self.folder.resolve() / path).parent.parts[-3:]
+        return path.suffix.lower() == ".json" and not any(map(_CATALOGUE_FOLDER.fullmatch, above))
 
     def _walk(self, folder: Path, excluded: set[Path]) -> Iterator[Path]:
         """Follows links too, except those to the output or to a folder further up."""

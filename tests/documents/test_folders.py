@@ -64,3 +64,12 @@ def test_the_command_loads_the_model_once_and_names_each_flag_s_file(tmp_path, m
     assert (loads, written["a.md"], written["b/c.md"]) == ([1], "eins", "\n*two*")
     record = json.loads(written["r.jsonl"])
     assert (record["file"], record["line"], record["reasons"]) == ("b/c.md", 2, ["untranslated"])
+
+
+def test_json_is_translated_only_where_catalogues_are_kept(tmp_path):
+    files = dict.fromkeys(("data/theme.json", "locales/en/app.json"), '{"a": "dark"}')
+    site = make(tmp_path / "site", files)
+    t2t_keras.translate_document(SHOUTING, site, tmp_path / "de")
+    assert contents(tmp_path / "de") == files | {"locales/en/app.json": '{"a": "DARK"}'}
+    t2t_keras.translate_document(SHOUTING, site / "locales/en", site / "locales/de")
+    assert contents(site / "locales/de") == {"app.json": '{"a": "DARK"}'}
