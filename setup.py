@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 
 COMMANDS = {
     **{name: name for name in ("train", "translate", "evaluate", "generate", "export", "serve")},
-    **{name: name for name in ("attention", "plot", "distill", "score", "clean")},
+    **{name: name for name in ("attention", "plot", "distill", "score", "clean", "checkpoints")},
     "import": "import_model",
 }
 DOCUMENTS = ["markdown-it-py>=4", "mdit-py-plugins>=0.5", "pysubs2", "translate-toolkit>=3.16"]

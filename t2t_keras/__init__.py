@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from t2t_keras.pretrained.importing import import_model
     from t2t_keras.runtimes.loading import load, load_generator
     from t2t_keras.server.run import serve
+    from t2t_keras.training.checkpoint_list import Checkpoint, extract_checkpoint, list_checkpoints
     from t2t_keras.training.run import train
     from t2t_keras.translation.api import Translator
     from t2t_keras.translation.evaluation import Comparison, Scores, compare, compare_many, evaluate
@@ -34,6 +35,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Aligned",
     "AttentionMaps",
+    "Checkpoint",
     "CleaningReport",
     "Comparison",
     "Config",
@@ -55,7 +57,9 @@ __all__ = [
     "distill",
     "evaluate",
     "export_model",
+    "extract_checkpoint",
     "import_model",
+    "list_checkpoints",
     "load",
     "load_config",
     "load_generator",
@@ -81,6 +85,9 @@ _LAZY = {
     "translate_document": "documents.run",
 }
 _LAZY_WITH_TENSORFLOW = {
+    **dict.fromkeys(
+        ("Checkpoint", "extract_checkpoint", "list_checkpoints"), "training.checkpoint_list"
+    ),
     "AttentionMaps": "pictures.attention_maps",
     "attention_maps": "pictures.attention_maps",
     "check_parts": "checking",

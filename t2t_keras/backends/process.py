@@ -69,6 +69,12 @@ def _keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(setting, size)
 
 
+def return_freed_memory() -> None:
+    """Gives glibc's free memory back to the system, before work that could not reuse it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextlib.contextmanager
 def native_logs_hidden() -> Iterator[None]:
     """Hides what C++ libraries print at any log level, in t2t-keras's own processes only."""

@@ -43,6 +43,8 @@ flags.DEFINE_bool("json", False, "Print the scores as JSON.", FLAGS)
 def _evaluate() -> None:
     if bool(FLAGS.model) == bool(FLAGS.hypotheses):
         raise t2t_keras.UserError("give either --model or --hypotheses; see --help")
+    if FLAGS.checkpoint and not FLAGS.model:
+        raise t2t_keras.UserError("--checkpoint chooses the weights of --model; leave it out")
     references: list[str] = []
     if FLAGS.target and len(FLAGS.source or ()) <= 1:
         FLAGS.target, references = FLAGS.target[:1], FLAGS.target[1:]
@@ -83,7 +85,8 @@ def _evaluate_pairs(corpus: t2t_keras.Corpus, references: list[str], has_sources
     options["more_references"] = [
         _read(name, FLAGS.encoding, len(pairs), "references") for name in references
     ]
-    names = [FLAGS.baseline] * bool(FLAGS.baseline) + (FLAGS.hypotheses or [FLAGS.model])
+    chosen = f", checkpoint {','.join(FLAGS.checkpoint)}" if FLAGS.checkpoint else ""
+    names = [FLAGS.baseline] * bool(FLAGS.baseline) + (FLAGS.hypotheses or [FLAGS.model + chosen])
     systems: list[Any] = [
         _read(name, "utf-8", len(pairs), "hypotheses")
         for name in [FLAGS.baseline] * _has_baseline_file() + FLAGS.hypotheses

@@ -28,6 +28,7 @@ flags.DEFINE_string(
     FLAGS,
 )
 model_flags.define_ensemble(FLAGS)
+model_flags.define_checkpoint(FLAGS)
 model_flags.define_search(FLAGS)
 model_flags.define_max_tokens(FLAGS)
 model_flags.define_glossary(FLAGS)
@@ -57,6 +58,7 @@ def _export() -> None:
         max_tokens=FLAGS.max_tokens,
         exact=FLAGS.exact,
         ensemble=FLAGS.ensemble,
+        checkpoint=FLAGS.checkpoint,
         glossary=model_flags.glossary(FLAGS),
         source_lang=FLAGS.source_lang,
         target_lang=FLAGS.target_lang,

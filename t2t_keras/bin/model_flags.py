@@ -17,7 +17,16 @@ from t2t_keras.translation.inference.batching import BATCH_SIZE
 def define_model(values: flags.FlagValues) -> None:
     kinds = "The model directory, SavedModel, TFLite export or TensorFlow Serving URL to run."
     flags.DEFINE_string("model", None, kinds, values)
+    define_checkpoint(values)
     define_runtime(values)
+
+
+def define_checkpoint(values: flags.FlagValues) -> None:
+    meaning = (
+        "Use this step's checkpoint of --model. Several steps, as in 1000,2000, are averaged, and "
+        "last:3 averages the last three. t2t-checkpoints lists them."
+    )
+    flags.DEFINE_multi_string("checkpoint", None, meaning, values)
 
 
 def define_runtime(values: flags.FlagValues) -> None:
@@ -117,7 +126,11 @@ def load_generator(values: flags.FlagValues, needs_float32: bool) -> t2t_keras.G
     is_spared = needs_float32 and values.precision == "auto"
     precision = unconverted_precision(values.model) if is_spared else values.precision
     return t2t_keras.load_generator(
-        values.model, precision=precision, timeout=values.timeout, threads=values.threads
+        values.model,
+        precision=precision,
+        timeout=values.timeout,
+        threads=values.threads,
+        checkpoint=values.checkpoint,
     )
 
 
@@ -130,6 +143,7 @@ def load(values: flags.FlagValues, model: str | None = None) -> t2t_keras.Transl
         threads=values.threads,
         exact=values.exact,
         ensemble=() if model else values.ensemble,
+        checkpoint=None if model else values.checkpoint,
     )
 
 

@@ -79,7 +79,7 @@ def _train() -> None:
 
 
 def main() -> NoReturn:
-    command.run(_train, FLAGS, __doc__)
+    command.run(_train, FLAGS, __doc__, "Starting")
 
 
 if __name__ == "__main__":

@@ -287,6 +287,12 @@ class TrainingConfig(Section):
     """The share of the `--init_from` model's weights that is averaged into the fine-tuned weights.
     This weight interpolation keeps more of what the original model knew. If null, as in `finetune`,
     it is 0.4, or 0 for a language or a task that is new to that model."""
+    lora_rank: Annotated[int, Field(ge=1, le=1024), _Number] | None = None
+    """The rank of LoRA's adapters, such as 16. Fine-tuning then trains only a low-rank update of
+    each dense layer, and merges it into the weights. If unset, every weight is trained."""
+    lora_alpha: Positive | None = None
+    """The scale of LoRA's update, which is multiplied by `lora_alpha / lora_rank`. If unset, it is
+    half of `model.d_model`, at which LoRA can use the learning rate of full fine-tuning."""
     schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
     """The learning rate schedule. After warm-up the rate falls as `step^-0.5`, as in the paper, or
     linearly to 0 at the end of the run."""
@@ -335,9 +341,24 @@ class TrainingConfig(Section):
     """The longest time between checkpoints, in minutes."""
     average_last: Count = 5
     """How many of the last validations' weights go into checkpoint averaging when the run ends."""
+    keep_last: Count | None = None
+    """How many of the last validations' weights stay on disk beside the best one's, for use with
+    `--checkpoint`. Those that `average_last` needs always stay."""
     patience: Count | None = None
-    """The patience of early stopping: how many validations in a row may pass without a better BLEU,
-    or a language model's loss. If unset, training never stops early."""
+    """The patience of early stopping: how many validations in a row may pass without a higher BLEU
+    or a new best checkpoint. If unset, training never stops early."""
+
+    @property
+    def lora_scale(self) -> float:
+        return (self.lora_alpha or 1.0) / (self.lora_rank or 1)
+
+    @model_validator(mode="after")
+    def _has_one_objective(self) -> Self:
+        if self.lora_rank and self.imitation:
+            raise ValueError("lora_rank does not go with imitation; leave one of them out")
+        if self.lora_alpha and not self.lora_rank:
+            raise ValueError("lora_alpha needs lora_rank; set that too, for example to 16")
+        return self
 
     @model_validator(mode="after")
     def _has_an_end(self) -> Self:

@@ -4,12 +4,13 @@ import dataclasses
 import functools
 import math
 import os
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from t2t_keras.config import Config, Corpus, load_config
 from t2t_keras.config.parts import custom_components
-from t2t_keras.console import log
+from t2t_keras.console import duration, heartbeat, log
 from t2t_keras.data.corpus import DirectedCorpus, Pair, Pairs, read_pairs
 from t2t_keras.data.readers.archives import buffer_pipes
 from t2t_keras.distillation import vocabulary
@@ -18,14 +19,16 @@ from t2t_keras.errors import UserError
 from t2t_keras.files import storage
 from t2t_keras.files.arrays import write_arrays
 from t2t_keras.files.formats import CONFIG, DISTILLATION, WEIGHTS
+from t2t_keras.models.checkpoint_files import describe
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.runtimes.loading import load
 from t2t_keras.text.directions import UNSPECIFIED, Direction
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.training import resume_checks
+from t2t_keras.training.cluster import connect
 from t2t_keras.training.preparation.inputs import inherited
 from t2t_keras.training.preparation.valid_pairs import read_valid_pairs, validation_pairs
-from t2t_keras.training.run import train
+from t2t_keras.training.run import run_training
 from t2t_keras.training.teacher import TeacherTranslation, checked_text, sentences_in
 
 _STUDENT_SETTINGS = {"decoder_layers", "decoder_heads", "decoder_d_ff", "dropout", "max_length"}
@@ -63,7 +66,7 @@ def distill(
         source_lang: The one source language to distil from a multilingual teacher.
         target_lang: The one target language to distil from a multilingual teacher.
     """
-    origin, student = ModelDirectory(teacher), ModelDirectory(model_dir)
+    origin, student, started = ModelDirectory(teacher), ModelDirectory(model_dir), time.monotonic()
     if storage.is_remote(student.path):
         raise UserError(f"{student.path} is not on this machine; distil here, then copy it there")
     length = {} if minutes is None else {"training.minutes": minutes}
@@ -78,7 +81,7 @@ def distill(
     direction = UNSPECIFIED if is_open else languages.resolve()
     references = None if valid is None else validation_pairs(valid)
 
-    with resume_checks.lock_directory(student), buffer_pipes():
+    with resume_checks.lock_directory(student), buffer_pipes(), heartbeat("Preparing the text"):
         translated = _run_teacher(
             origin, student, config, text, direction, 60 * (minutes or math.inf)
         )
@@ -86,11 +89,22 @@ def distill(
         start = _with_cut_vocabulary(origin, tokenizer, student, pairs) if from_teacher else None
     if minutes:
         minutes = max(minutes - translated.progress.seconds / 60 - _OTHER_MINUTES, minutes / 3)
-    train(config, student.path, pairs, minutes=minutes, init_from=start)
+        config = load_config(config, {"training.minutes": minutes})
+    with heartbeat("Preparing the data"):
+        cluster = connect("auto", None, config.training)
+        kept = run_training(config, student, cluster, pairs, init_from=start, has_verdict=False)
+    if kept:
+        log.info(f"The student has {describe(kept.steps)}{kept.figures}")
 
     comparison = Comparison(references or read_valid_pairs(student), bool(references), direction)
-    comparison.choose_search(student)
-    return comparison.table(teacher=origin, student=student)
+    with heartbeat("Choosing the student's beam size"):
+        comparison.choose_search(student)
+    with heartbeat("Comparing the student with its teacher"):
+        table = comparison.table(teacher=origin, student=student)
+    log.info(
+        f"Finished: {student.path} holds the student, after {duration(time.monotonic() - started)}"
+    )
+    return table
 
 
 def _student_config(config: Config, teacher: ModelDirectory, from_teacher: bool) -> Config:

@@ -13,6 +13,8 @@ from t2t_keras.export.saved_model import export_saved_model
 from t2t_keras.export.tflite import export_tflite
 from t2t_keras.export.tflite_text import DEFAULT_TEXT_BYTES, MAX_TEXT_BYTES, export_tflite_text
 from t2t_keras.files.size_limits import check_size
+from t2t_keras.models.checkpoint_files import CheckpointChoice
+from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.models.ensemble import load_ensemble
 from t2t_keras.text.inputs import MAX_LINE_BYTES, Paths, listed_paths
 
@@ -39,6 +41,7 @@ def export_model(
     exact: bool = False,
     glossary: Terms = None,
     ensemble: Paths = (),
+    checkpoint: CheckpointChoice | None = None,
     source_lang: str | None = None,
     target_lang: str | None = None,
 ) -> str:
@@ -58,6 +61,7 @@ def export_model(
         exact: Turns off the beam pruning and the shortlist that `decoding.beam_margin` turns on.
         glossary: Terms to build into a translator's SavedModel, as `translate` takes them.
         ensemble: The directories of more models with the same vocabulary, to form an ensemble.
+        checkpoint: The checkpoint to export, or several to average, as `load` takes them.
         source_lang: The only source language that the export is to have.
         target_lang: The only target language that the export is to have.
     """
@@ -78,7 +82,9 @@ def export_model(
     chosen = {"beam_size": beam_size, "length_penalty": length_penalty, "max_tokens": max_tokens}
     members = [model_dir, *listed_paths(ensemble)]
     check_size(members, format)
-    trained = load_ensemble(members, precision if format == "saved_model" else "float32", exact)
+    steps = None if checkpoint is None else ModelDirectory(model_dir).choose_checkpoint(checkpoint)
+    policy = precision if format == "saved_model" else "float32"
+    trained = load_ensemble(members, policy, exact, steps)
     changes = {f"decoding.{name}": value for name, value in chosen.items() if value is not None}
     if length_penalty is not None:
         changes["decoding.pruning_bonus"] = 0

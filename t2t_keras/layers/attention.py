@@ -189,7 +189,8 @@ def _project_apart(x: Tensor, *layers: keras.layers.Layer) -> list[Tensor]:
     xla = xla_ops()
     linears = map(Linear.of, layers)
     if xla:
-        return [xla.project(as_rows(x, x.shape[-1]), *linear) for linear in linears]
+        x = as_rows(x, x.shape[-1])
+        return [each.updated(xla.project(x, each.kernel, each.bias), x) for each in linears]
     return [linear(x) for linear in linears]
 
 

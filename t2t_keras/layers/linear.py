@@ -1,6 +1,9 @@
 """Computes a dense layer's `xW + b` as one plain matrix product."""
 
+import contextlib
+import contextvars
 import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 import keras
@@ -10,11 +13,27 @@ from t2t_keras.errors import UserError
 from t2t_keras.layers.base import NO_QUANTIZING, Tensor
 
 
+class LowRankUpdate(NamedTuple):
+    """Holds LoRA's factors A [inputs, rank] and B [rank, outputs], whose product joins a kernel."""
+
+    a: Tensor
+    b: Tensor
+
+    def __call__(self, x: Tensor) -> Tensor:
+        """Computes (xA)B, which spares a gradient of the kernel's own size."""
+        return ops.matmul(ops.matmul(x, ops.cast(self.a, x.dtype)), ops.cast(self.b, x.dtype))
+
+
+# The updates that `low_rank_updates` applies in this thread, by the id of their kernel.
+_UPDATES = contextvars.ContextVar[dict[int, LowRankUpdate] | None]("updates", default=None)
+
+
 class Linear(NamedTuple):
     """Holds a dense layer's kernel and bias as a matrix and a vector, in its compute dtype."""
 
     kernel: Tensor
     bias: Tensor
+    updates: tuple[LowRankUpdate, ...] = ()  # While LoRA trains, one for each fused layer.
 
     @classmethod
     def of(cls, *layers: keras.layers.Layer, input_axes: int = 1) -> Self:
@@ -30,14 +49,31 @@ class Linear(NamedTuple):
             kernels.append(ops.reshape(layer.kernel, (-1, width)))
             bias = ops.zeros(width, layer.variable_dtype) if layer.bias is None else layer.bias
             biases.append(ops.reshape(bias, (-1,)))
+        updates = _UPDATES.get()
         return cls(
             ops.cast(ops.concatenate(kernels, axis=1), dtype),
             ops.cast(ops.concatenate(biases), dtype),
+            tuple(updates[id(layer.kernel)] for layer in layers) if updates else (),
         )
 
     def __call__(self, x: Tensor) -> Tensor:
         """Maps [..., inputs] to [tokens, outputs] in one product, which beats many small ones."""
-        return ops.matmul(as_rows(x, self.kernel.shape[0]), self.kernel) + self.bias
+        x = as_rows(x, self.kernel.shape[0])
+        return self.updated(ops.matmul(x, self.kernel) + self.bias, x)
+
+    def updated(self, y: Tensor, x: Tensor) -> Tensor:
+        """Adds any low-rank updates of `x` [tokens, inputs] to the product `y`."""
+        return y + ops.concatenate([each(x) for each in self.updates], 1) if self.updates else y
+
+
+@contextlib.contextmanager
+def low_rank_updates(updates: Iterable[tuple[keras.Variable, LowRankUpdate]]) -> Iterator[None]:
+    """Makes the dense layers that are called in the block add an update to each kernel."""
+    before = _UPDATES.set({id(kernel): update for kernel, update in updates})
+    try:
+        yield
+    finally:
+        _UPDATES.reset(before)
 
 
 def as_rows(x: Tensor, width: int) -> Tensor:

@@ -3,6 +3,7 @@
 It contains no code, and depends on no path outside itself.
 """
 
+import contextlib
 import os
 import re
 from typing import Any, NamedTuple
@@ -11,11 +12,13 @@ import yaml
 
 from t2t_keras.config import Config, load_config
 from t2t_keras.config.parts import custom_components
+from t2t_keras.console import log
 from t2t_keras.errors import UserError
 from t2t_keras.files import storage
-from t2t_keras.files.arrays import Arrays, read_arrays
+from t2t_keras.files.arrays import ArrayMapping, Arrays, open_arrays, write_arrays
 from t2t_keras.files.formats import CONFIG, FORMAT_VERSION, WEIGHTS, stored_config
 from t2t_keras.models import LanguageModel, Transformer
+from t2t_keras.models.checkpoint_files import CheckpointChoice, CheckpointFiles, describe
 from t2t_keras.models.weights import assign, check_storable, named_weights
 from t2t_keras.text.tokenizer import Tokenizer
 
@@ -73,22 +76,37 @@ class ModelDirectory:
         for name, content in tokenizer.to_files().items():
             storage.write_bytes(self / name, content)
 
-    def load(self, policy: str = "float32", exact: bool = False) -> Trained:
+    def load(
+        self,
+        policy: str = "float32",
+        exact: bool = False,
+        checkpoint: CheckpointChoice | None = None,
+    ) -> Trained:
         """Loads the trained model. With `exact`, its config has beam pruning turned off."""
         config, tokenizer = self.read_config(), self.read_tokenizer()
         if exact:
             config = load_config(config, {"decoding.beam_margin": None})
-        self._require(WEIGHTS)
-        model = build_model(config, tokenizer, policy)
-        self.read_weights(model)
+        with self.open_weights(checkpoint) as arrays:
+            model = build_model(config, tokenizer, policy)
+            self.assign_weights(model, arrays)
         return Trained(config, tokenizer, model)
 
     def read_arrays(self) -> Arrays:
-        self._require(WEIGHTS)
-        return read_arrays(self / WEIGHTS)
+        with self.open_weights() as arrays:
+            return dict(arrays)
 
-    def read_weights(self, model: Transformer | LanguageModel) -> None:
-        arrays, variables = self.read_arrays(), named_weights(model)
+    def open_weights(
+        self, checkpoint: CheckpointChoice | None = None
+    ) -> contextlib.AbstractContextManager[ArrayMapping]:
+        """Opens the model's own weights, or those of a checkpoint or an average of several."""
+        if checkpoint is not None:
+            files = CheckpointFiles(self.path)
+            return files.average(files.chosen_steps(checkpoint))
+        self._require(WEIGHTS)
+        return open_arrays(self / WEIGHTS)
+
+    def assign_weights(self, model: Transformer | LanguageModel, arrays: ArrayMapping) -> None:
+        variables = named_weights(model)
         if unused := arrays.keys() - variables.keys():
             raise UserError(
                 f"{self / WEIGHTS} holds {min(unused)}, which {CONFIG} has no place for; "
@@ -107,6 +125,20 @@ class ModelDirectory:
             )
         if not storage.is_folder(self.path):
             raise UserError(f"{self.path} is a file; give the model directory, which has {CONFIG}")
+
+    def choose_checkpoint(self, checkpoint: CheckpointChoice) -> list[int]:
+        """Returns the steps that `checkpoint` names, and logs which weights they give."""
+        self.read_config()  # A wrong path gets its own message.
+        steps = CheckpointFiles(self.path).chosen_steps(checkpoint)
+        log.info(f"Using {describe(steps)} of {self.path}")
+        return steps
+
+    def copy_with_checkpoint(self, checkpoint: CheckpointChoice, copy: "ModelDirectory") -> None:
+        """Writes the files that inference needs into `copy`, with the weights of `checkpoint`."""
+        with self.open_weights(checkpoint) as arrays:
+            write_arrays(copy / WEIGHTS, arrays)
+        copy.write_tokenizer(self.read_tokenizer())
+        copy.write_config(self.read_config())
 
     def _read(self, name: str) -> bytes:
         self._require(name)

@@ -1,5 +1,6 @@
 """Converts between a model's weights and named arrays."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,12 +8,23 @@ import keras
 import numpy as np
 
 from t2t_keras.errors import UserError
-from t2t_keras.files.arrays import Arrays
+from t2t_keras.files.arrays import ArrayMapping, Arrays, LazyArrays
 
 
 def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
     """Returns the weights by stored name, such as `encoder/block_0/feed_forward/inner/kernel`."""
     return {weight.path.partition("/")[2]: weight for weight in model.weights}
+
+
+def kernel_shapes(weights: Mapping[str, keras.Variable]) -> dict[str, tuple[int, int]]:
+    """Returns the [inputs, outputs] of each dense layer's kernel, which may have more axes."""
+    shapes = {}
+    for name, weight in weights.items():
+        if name.endswith("/kernel"):
+            bias = weights.get(name.removesuffix("kernel") + "bias")  # A user's may have none.
+            outputs = weight.shape[-1] if bias is None else math.prod(bias.shape)
+            shapes[name] = math.prod(weight.shape) // outputs, outputs
+    return shapes
 
 
 def check_storable(model: keras.Model, twin: keras.Model) -> None:
@@ -39,12 +51,17 @@ def values_of(variables: Mapping[str, Any]) -> Arrays:
     return {name: variable.numpy() for name, variable in variables.items()}
 
 
-def assign(variables: Mapping[str, Any], arrays: Arrays, origin: str) -> None:
+def lazy_values(variables: Mapping[str, Any]) -> ArrayMapping:
+    """Returns a view of the variables' current values, which copies only one at a time."""
+    return LazyArrays(variables, lambda name: variables[name].numpy())
+
+
+def assign(variables: Mapping[str, Any], arrays: ArrayMapping, origin: str) -> None:
     """Copies `arrays` into the variables of the same names. `origin` names the file in errors."""
     for name, variable in variables.items():
-        if name not in arrays or arrays[name].shape != tuple(variable.shape):
+        if (array := arrays.get(name)) is None or array.shape != tuple(variable.shape):
             raise UserError(
                 f"{origin} has no {name} of shape {tuple(variable.shape)}, which the config and "
                 "tokenizer call for; restore the files that were saved together"
             )
-        variable.assign(arrays[name])
+        variable.assign(array)

@@ -31,6 +31,7 @@ from t2t_keras.translation.engines.tflite_text import TfliteTextEngine
 from t2t_keras.translation.inference.batching import BATCH_SIZE
 
 if TYPE_CHECKING:
+    from t2t_keras.models.checkpoint_files import CheckpointChoice
     from t2t_keras.models.directory import Trained
 
 _MAX_BATCH_SIZE = 4096
@@ -53,6 +54,7 @@ def load(
     threads: int | None = None,
     exact: bool = False,
     ensemble: Paths = (),
+    checkpoint: "CheckpointChoice | None" = None,
 ) -> Translator:
     """Opens a model to translate with.
 
@@ -66,12 +68,14 @@ def load(
         threads: How many cores to use. The default is all of them.
         exact: Whether to turn off the beam pruning and shortlist of `decoding.beam_margin`.
         ensemble: More model directories, with the same vocabulary, to ensemble with `model`.
+        checkpoint: The step of a checkpoint to use in place of `model`'s own weights, a list of
+            steps to average, `"last"`, or `"last:3"` for the average of the last three.
     """
     if not 1 <= batch_size <= _MAX_BATCH_SIZE:
         raise UserError(f"batch_size={batch_size} should be from 1 to {_MAX_BATCH_SIZE}")
     check_threads(threads)
     location = locate(model, precision, language_model=False, exact=exact)
-    location = location.with_others(listed_paths(ensemble))
+    location = location.with_others(listed_paths(ensemble)).with_checkpoint(checkpoint)
     if location.kind in ("url", "saved_model"):
         predict = _predict(location, timeout, threads)
         if location.kind == "url":
@@ -107,13 +111,14 @@ def load_generator(
     precision: str = "auto",
     timeout: float = 60.0,
     threads: int | None = None,
+    checkpoint: "CheckpointChoice | None" = None,
 ) -> Generator:
     """Opens a language model. The arguments are those of `load`.
 
     Where `auto` generates in int8, scoring and sampling with a given seed still run in float32.
     """
     check_threads(threads)
-    location = locate(model, precision, language_model=True)
+    location = locate(model, precision, language_model=True).with_checkpoint(checkpoint)
     if location.kind in ("url", "saved_model"):
         return Generator(generation.SavedModelEngine(_predict(location, timeout, threads)))
     in_litert = functools.partial(_on_content(generation.litert_pipeline), threads=threads)
@@ -179,9 +184,8 @@ def _trained(
     startup.import_tensorflow(threads)
     from t2t_keras.models.ensemble import load_ensemble
 
-    return load_ensemble(
-        location.names, "bfloat16" if precision == "bfloat16" else "float32", exact
-    )
+    policy = "bfloat16" if precision == "bfloat16" else "float32"
+    return load_ensemble(location.names, policy, exact, location.checkpoint)
 
 
 def _keras_engine(
@@ -224,5 +228,5 @@ def _in_litert(
 
     if location.kind == "tflite":
         return opened(Path(location.name))
-    with cached_conversion(location.names, exact, retry) as file:
+    with location.as_directories() as names, cached_conversion(names, exact, retry) as file:
         return opened(file)

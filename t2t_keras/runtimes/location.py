@@ -2,14 +2,16 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from t2t_keras.backends import startup
 from t2t_keras.config import Config
 from t2t_keras.config.parts import custom_components
 from t2t_keras.errors import UserError, check_choice
+from t2t_keras.files.drafts import draft_of
 from t2t_keras.files.formats import (
     CONFIG,
     EXTRA_ASSETS,
@@ -21,6 +23,10 @@ from t2t_keras.files.formats import (
     stored_config,
 )
 
+if TYPE_CHECKING:
+    from t2t_keras.models.checkpoint_files import CheckpointChoice
+    from t2t_keras.models.directory import ModelDirectory
+
 
 class Location(NamedTuple):
     """Says which kind of model a path or URL names, and where its files are."""
@@ -28,6 +34,7 @@ class Location(NamedTuple):
     kind: Literal["url", "saved_model", "tflite", "tflite_text", "directory"]
     name: str
     others: tuple[str, ...] = ()  # An ensemble's other directories.
+    checkpoint: tuple[int, ...] | None = None  # The steps whose mean replaces the model's weights.
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -41,6 +48,27 @@ class Location(NamedTuple):
                     "give those, here or to t2t-export"
                 )
         return self._replace(others=tuple(others))
+
+    def with_checkpoint(self, checkpoint: "CheckpointChoice | None") -> "Location":
+        if checkpoint is None:
+            return self
+        if self.kind != "directory":
+            raise UserError(
+                f"{self.name} is an export, which has no checkpoints; "
+                "give its model directory, here or to t2t-export --checkpoint"
+            )
+        return self._replace(checkpoint=tuple(_directory(self.name).choose_checkpoint(checkpoint)))
+
+    @contextlib.contextmanager
+    def as_directories(self) -> Iterator[tuple[str, ...]]:
+        """Yields the model directories, with any chosen checkpoint in a temporary one."""
+        if self.checkpoint is None:
+            yield self.names
+            return
+        with draft_of(os.path.join(tempfile.gettempdir(), "checkpoint"), is_folder=True) as folder:
+            copy = _directory(os.path.join(folder, Path(self.name).resolve().name))
+            _directory(self.name).copy_with_checkpoint(self.checkpoint, copy)
+            yield copy.path, *self.others
 
 
 def locate(
@@ -89,10 +117,14 @@ def _config_of(model_dir: str) -> Config:
     """Reads a model's config, importing TensorFlow only if it is remote or unreadable."""
     with contextlib.suppress(OSError):
         return stored_config(Path(model_dir, CONFIG).read_bytes(), os.path.join(model_dir, CONFIG))
+    return _directory(model_dir).read_config()
+
+
+def _directory(path: str) -> "ModelDirectory":
     startup.import_tensorflow()
     from t2t_keras.models.directory import ModelDirectory
 
-    return ModelDirectory(model_dir).read_config()
+    return ModelDirectory(path)
 
 
 def _check_kind(origin: str, is_language_model: bool, wanted: bool) -> None:

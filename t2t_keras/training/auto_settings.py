@@ -8,11 +8,8 @@ from t2t_keras.data.store import Store
 from t2t_keras.text.directions import Languages
 from t2t_keras.training.cluster import Cluster
 from t2t_keras.training.fine_tuning import has_smaller_decoder
-from t2t_keras.training.new_language import knows_all
 from t2t_keras.training.preparation.languages import length_ratio
 from t2t_keras.training.preparation.stored import Inputs
-
-_ORIGINAL_SHARE = 0.4
 
 
 def resolve_for_new_run(config: Config, cluster: Cluster, inputs: Inputs) -> Config:
@@ -24,23 +21,19 @@ def resolve_for_new_run(config: Config, cluster: Cluster, inputs: Inputs) -> Con
     if training.packing is None:
         is_compiled = _has_fixed_shapes(config, cluster, packing=True)
         config = _with_training(config, packing=is_compiled and not config.model.is_language_model)
+    if training.lora_rank and not training.lora_alpha:
+        # Full fine-tuning's steps change a layer's output in proportion to its width, as this does.
+        config = _with_training(config, lora_alpha=config.model.d_model / 2)
     return config
 
 
 def with_original_share(config: Config, inputs: Inputs) -> Config:
-    """Chooses `training.original_share`, which would pull a new language back to the old one."""
-    if config.training.original_share is not None:
-        return config
+    """Sets `training.original_share` to 0 if no original fits. FineTuning settles other cases."""
     origin = inputs.first_weights
-    if origin is None or has_smaller_decoder(config.model, origin):
+    is_open = config.training.original_share is None
+    if is_open and (origin is None or has_smaller_decoder(config.model, origin)):
         return _with_training(config, original_share=0.0)
-    if knows_all(origin, inputs.train):
-        return _with_training(config, original_share=_ORIGINAL_SHARE)
-    log.info(
-        f"Your data is a new language or task for {origin.path}, "
-        "so its weights will not be averaged into the result"
-    )
-    return _with_training(config, original_share=0.0)
+    return config
 
 
 def resolve_as_begun(config: Config, cluster: Cluster, begun: TrainingConfig) -> Config:
@@ -48,6 +41,9 @@ def resolve_as_begun(config: Config, cluster: Cluster, begun: TrainingConfig) ->
     training = config.training
     packing = bool(begun.packing) if training.packing is None else training.packing
     share = begun.original_share if training.original_share is None else training.original_share
+    for name in ("stand_in_share", "augmentation"):  # The stored data depends on these.
+        if getattr(training, name) != (own := getattr(begun, name)):
+            log.info(f"This run keeps training.{name}={own}, with which it began")
     fixed_shapes = _has_fixed_shapes(config, cluster, packing)
     if cluster.has_accelerator and not fixed_shapes and training.fixed_shapes is None:
         log.info("This run has no packing, so it is not compiled; training.packing=true is faster")
@@ -57,6 +53,7 @@ def resolve_as_begun(config: Config, cluster: Cluster, begun: TrainingConfig) ->
         stand_in_share=begun.stand_in_share,
         augmentation=begun.augmentation,
         original_share=share,
+        lora_alpha=training.lora_alpha or begun.lora_alpha,
         micro_batch_tokens=training.micro_batch_tokens or begun.micro_batch_tokens,
         packing=packing,
         fixed_shapes=fixed_shapes,

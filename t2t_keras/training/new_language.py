@@ -5,14 +5,12 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from t2t_keras.data.corpus import Pair, Pairs, direction_of
+from t2t_keras.data.corpus import Pair, direction_of
 from t2t_keras.data.monolingual import read_text
 from t2t_keras.data.validation_split import sample_pairs
-from t2t_keras.errors import NoSuchLanguageError
-from t2t_keras.models.directory import ModelDirectory
-from t2t_keras.runtimes.loading import load, load_generator
 from t2t_keras.text import words
 from t2t_keras.text.directions import UNSPECIFIED, Direction
+from t2t_keras.training.original import Original
 
 _SENTENCES = 64
 # t5-small shares about 0.65 of its words with German references, and at most 0.06 with others.
@@ -23,38 +21,43 @@ _COMMON_WORDS, _LEAST_COMMON_SHARE = 100, 0.15
 _TEXT_BLOCKS, _GENERATED_TEXTS, _GENERATED_TOKENS = 8, 4, 100
 
 
-def knows_all(origin: ModelDirectory, corpora: Sequence[Any]) -> bool:
-    """Returns whether the model in `origin` already writes the language of every corpus."""
-    if not origin.read_config().model.is_language_model:
-        return not Probe(origin).unknown_samples(corpora)
-    generator = load_generator(origin.path, precision="float32")
-    written = [
-        generator.generate(max_tokens=_GENERATED_TOKENS, seed=n) for n in range(_GENERATED_TEXTS)
-    ]
-    heads = (itertools.islice(read_text(each), _TEXT_BLOCKS) for each in corpora)
-    return all(shares_common_words(written, head) for head in heads)
-
-
 class Probe:
-    """Compares the words of a model's translations with the words of a corpus's targets."""
+    """Compares the words that the original model writes with the words of each corpus."""
 
-    def __init__(self, origin: ModelDirectory) -> None:
-        self._translator = load(origin.path, precision="float32")
+    def __init__(self, original: Original, corpora: Sequence[Any]) -> None:
+        self._original, self._corpora = original, corpora
+        self._samples: list[list[Any]] = []
+
+    def sample(self) -> list[list[Any]]:
+        """Reads a few pairs, or blocks of text, from each corpus. A later call reuses them."""
+        if not self._samples:
+            self._samples = [
+                list(itertools.islice(read_text(each), _TEXT_BLOCKS))
+                if self._original.is_language_model
+                else sample_pairs(each, _SENTENCES, seed=0)[0]
+                for each in self._corpora
+            ]
+        return self._samples
+
+    def knows_all(self) -> bool:
+        """Returns whether the original already writes the language of every corpus."""
+        if not self._original.is_language_model:
+            return not self.unknown_samples()
+        written = [
+            self._original.generator.generate(max_tokens=_GENERATED_TOKENS, seed=n)
+            for n in range(_GENERATED_TEXTS)
+        ]
+        return all(shares_common_words(written, head) for head in self.sample())
 
     def translate(self, sources: Sequence[str], asked: Direction = UNSPECIFIED) -> list[str]:
         """Translates the first few `sources` greedily, or gives blanks for an unknown language."""
-        try:
-            found = self._translator.review(sources[:_SENTENCES], beam_size=1, **asked.options)
-        except NoSuchLanguageError:
-            return [""] * len(sources[:_SENTENCES])
-        return [each.translation for each in found]
+        return self._original.translate(sources[:_SENTENCES], asked, beam_size=1)
 
-    def unknown_samples(self, corpora: Iterable[Pairs]) -> list[list[Pair]]:
+    def unknown_samples(self) -> list[list[Pair]]:
         """Returns a sample of each corpus whose targets are unlike the model's translations."""
-        samples = ((sample_pairs(x, _SENTENCES, seed=0)[0], direction_of(x)) for x in corpora)
         return [
             pairs
-            for pairs, asked in samples
+            for pairs, asked in zip(self.sample(), map(direction_of, self._corpora), strict=True)
             if word_overlap(pairs, self.translate([x for x, _ in pairs], asked)) < _LEAST_OVERLAP
         ]
 

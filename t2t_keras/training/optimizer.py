@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from t2t_keras.config import TrainingConfig
+from t2t_keras.models.weights import kernel_shapes
 
 _MUON_MOMENTUM = 0.95
 # The size of a typical Adam update. With it, one rate suits both: Liu et al., 2025.
@@ -108,11 +109,8 @@ def _size(weight: tf.Variable) -> tf.Tensor:
 def _matrices(weights: Mapping[str, keras.Variable]) -> dict[tuple[int, int], list[str]]:
     """Groups the dense kernels' names by [inputs, outputs], so that Muon can batch each group."""
     names: dict[tuple[int, int], list[str]] = {}
-    for name, weight in weights.items():
-        if name.endswith("/kernel"):
-            bias = weights.get(name.removesuffix("kernel") + "bias")  # A user's may have none.
-            outputs = weight.shape[-1] if bias is None else math.prod(bias.shape)
-            names.setdefault((math.prod(weight.shape) // outputs, outputs), []).append(name)
+    for name, shape in kernel_shapes(weights).items():
+        names.setdefault(shape, []).append(name)
     return names
 
 

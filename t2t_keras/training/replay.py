@@ -1,6 +1,5 @@
 """Limits forgetting in fine-tuning by replaying the original model's general translations."""
 
-import contextlib
 import dataclasses
 import functools
 import itertools
@@ -8,21 +7,21 @@ import math
 from typing import Any
 
 from t2t_keras.config import Config
-from t2t_keras.console import log
-from t2t_keras.data.corpus import DirectedCorpus, Pair, direction_of, read_pairs
+from t2t_keras.console import heartbeat, log
+from t2t_keras.data.corpus import DirectedCorpus, direction_of, read_pairs
 from t2t_keras.errors import NoSuchLanguageError, UserError
 from t2t_keras.files import storage
 from t2t_keras.files.formats import REHEARSAL
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.runtimes.loading import load
 from t2t_keras.text.directions import UNSPECIFIED, Direction
-from t2t_keras.training import resume_checks
+from t2t_keras.training import resume_checks, verdict
 from t2t_keras.training.new_language import Probe, shares_common_words
+from t2t_keras.training.original import Original
 from t2t_keras.training.preparation.stored import Inputs
-from t2t_keras.training.preparation.valid_pairs import read_valid_pairs, validation_pairs
+from t2t_keras.training.preparation.valid_pairs import validation_pairs
 from t2t_keras.training.teacher import FEWEST_PAIRS, TeacherTranslation, checked_text, sentences_in
-from t2t_keras.translation.api import Translator
-from t2t_keras.translation.evaluation import score
+from t2t_keras.translation.evaluation import compare, score
 
 _SHARE = 0.5  # Characters of general text for each source character of the user's corpora.
 _TEACHER_TIME_SHARE = 0.25  # Translating may add this share to the minutes of training.
@@ -37,11 +36,10 @@ class Replay:
     """
 
     def __init__(
-        self, config: Config, origin: ModelDirectory | None, text: Any, valid: Any
+        self, config: Config, original: Original, probe: Probe, text: Any, valid: Any
     ) -> None:
-        if origin is None or config.model.is_language_model:
-            raise UserError("general text goes with fine-tuning a translator; give --init_from")
-        self._config, self._origin = config, origin
+        self._config, self._original, self._probe = config, original, probe
+        self._origin = original.directory
         self._text = None if text is None else checked_text(text)
         self._valid = [] if valid is None else validation_pairs(valid)
         self._held_out: list[str] = []
@@ -55,9 +53,8 @@ class Replay:
         if storage.is_remote(directory.path):
             raise UserError(f"{directory.path} is not on this machine, as --general_text needs")
         texts = sentences_in(self._text, self._origin.read_tokenizer())
-        if not (directory.has(REHEARSAL) or self._direction.target) and self._would_mix_languages(
-            inputs, texts
-        ):
+        is_settled = directory.has(REHEARSAL) or self._direction.target
+        if not is_settled and self._would_mix_languages(texts):
             log.warning(
                 f"--general_text is not replayed: {self._origin.path} translates it into another "
                 "language than your targets', and the model would learn to mix the two"
@@ -97,42 +94,46 @@ class Replay:
         except NoSuchLanguageError:
             return known.examples[0]
 
-    def _would_mix_languages(self, inputs: Inputs, texts: list[str]) -> bool:
+    def _would_mix_languages(self, texts: list[str]) -> bool:
         """Returns whether a corpus has a new target language that nothing in its sources selects.
 
         Sources that all begin alike have a language tag or a task prefix, which does select it.
         """
-        probe = Probe(self._origin)
         return any(
             len({source[:2] for source, _ in pairs}) > 1
-            and not shares_common_words(probe.translate(texts), [target for _, target in pairs])
-            for pairs in probe.unknown_samples(inputs.train)
+            and not shares_common_words(self._probe.translate(texts), [x for _, x in pairs])
+            for pairs in self._probe.unknown_samples()
         )
 
+    @property
+    def _sources(self) -> list[str]:
+        return [source for source, _ in self._valid] or self._held_out
+
+    def translate_with_original(self) -> list[str]:
+        """Returns the original's translations of the general pairs, or else of held-out text."""
+        return self._original.translate(self._sources, self._direction) if self._sources else []
+
+    @heartbeat("Translating the general data")
     def report(self, directory: ModelDirectory) -> None:
-        """Logs BLEU before and after fine-tuning, on the validation pairs and on general data."""
-        models = [load(each.path, precision="float32") for each in (self._origin, directory)]
-        sets: dict[tuple[str, Direction], list[Pair]] = {}
-        for source, target in read_valid_pairs(directory):
-            direction, text = models[1].languages.direction_of(source, UNSPECIFIED)
-            name = "your validation pairs" + f" ({direction})" * models[1].languages.reads_tags
-            sets.setdefault((name, direction), []).append((text, target))
-        sets |= {("general pairs", self._direction): self._valid} if self._valid else {}
-        for (name, direction), pairs in sets.items():
-            with contextlib.suppress(NoSuchLanguageError):  # A new direction has no earlier score.
-                old, new = (_bleu(each, pairs, direction) for each in models)
-                log.info(f"BLEU on {name}: {old:.2f} before, {new:.2f} after ({new - old:+.2f})")
-        if self._held_out and not self._valid:
-            before = models[0].translate(self._held_out, **self._direction.options)
-            pairs = list(zip(self._held_out, before, strict=True))
-            alike = _bleu(models[1], pairs, self._direction)
-            log.info(
-                f"On general text it agrees with the original at {alike:.2f} BLEU, where 100 is "
-                "identical. To measure quality, give --general_source and --general_target"
+        """Logs how fine-tuning has changed the translations of general data."""
+        before, direction = self.translate_with_original(), self._direction
+        self._original.unload()
+        if not any(before):
+            return
+        try:
+            found = load(directory.path, precision="float32").review(
+                self._sources, **direction.options
             )
-
-
-def _bleu(translator: Translator, pairs: list[Pair], direction: Direction) -> float:
-    sources, references = zip(*pairs, strict=True)
-    translations = translator.translate(sources, **direction.options)
-    return score(translations, references, direction.target).bleu
+        except NoSuchLanguageError:
+            log.info(f"The general data is not scored, since the model no longer has {direction}")
+            return
+        after = [each.translation for each in found]
+        if self._valid:
+            test = compare(after, before, self._valid, target_lang=direction.target)
+            log.info(f"BLEU on general pairs is {verdict.difference(test)}")
+        else:
+            log.info(
+                "On general text it agrees with the original at "
+                f"{score(after, before, direction.target).bleu:.2f} BLEU, where 100 is identical. "
+                "To measure quality, give --general_source and --general_target"
+            )

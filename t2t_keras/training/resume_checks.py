@@ -1,6 +1,7 @@
 """Checks that a run may start or resume in a directory without overwriting other work."""
 
 import contextlib
+import json
 import os
 from collections.abc import Iterator
 
@@ -13,6 +14,7 @@ from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.training.checkpoints import Checkpoints
 
 _LOCK = "train.lock"
+_FILLED_IN = ("packing", "fixed_shapes", "length_ratio")  # Earlier releases left these open.
 
 
 @contextlib.contextmanager
@@ -63,6 +65,7 @@ def stored_run_config(directory: ModelDirectory) -> Config | None:
 def check_resumable(directory: ModelDirectory, before: Config, now: Config) -> None:
     """Refuses to resume with changed settings that affect the checkpoint or the batches."""
     training = {"seed", "batch_tokens", "optimizer", "imitation", "sampling_temperature"}
+    training |= {"lora_rank", "lora_alpha"}
     fixed = {"model": True, "tokenizer": True, "training": training, "data": {"drop_harmful"}}
     stored, given = (config.model_dump(include=fixed) for config in (before, now))  # type: ignore[arg-type]
     for section, settings in stored.items():
@@ -72,3 +75,14 @@ def check_resumable(directory: ModelDirectory, before: Config, now: Config) -> N
                     f"{directory.path} was trained with {section}.{name}={value}, not "
                     f"{given[section][name]}; repeat that setting, or choose another --model_dir"
                 )
+
+
+def changed_settings(before: Config, now: Config) -> str:
+    """Lists the settings that differ, as in `training.steps from 100 to 200`, or returns ""."""
+    stored, given = (config.model_dump(mode="json", exclude={"data"}) for config in (before, now))
+    return ", ".join(
+        f"{section}.{name} from {json.dumps(value)} to {json.dumps(given[section][name])}"
+        for section, settings in stored.items()
+        for name, value in settings.items()
+        if given[section][name] != value and not (value is None and name in _FILLED_IN)
+    )

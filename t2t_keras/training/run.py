@@ -3,21 +3,28 @@
 import contextlib
 import dataclasses
 import os
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import tensorflow as tf
 
 from t2t_keras.config import Config, Corpus, load_config
-from t2t_keras.console import log
+from t2t_keras.console import duration, heartbeat, log
 from t2t_keras.data.corpus import Pair, Pairs
 from t2t_keras.data.readers.archives import buffer_pipes
 from t2t_keras.errors import UserError
 from t2t_keras.files.formats import WEIGHTS
+from t2t_keras.models.checkpoint_files import describe
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.training import auto_settings, resume_checks
+from t2t_keras.training.checkpoint_averaging import Candidate
+from t2t_keras.training.checkpoints import Checkpoints
 from t2t_keras.training.cluster import Cluster, connect
+from t2t_keras.training.fine_tuning import FineTuning
 from t2t_keras.training.loop import Loop
+from t2t_keras.training.new_language import Probe
+from t2t_keras.training.original import Original
 from t2t_keras.training.preparation import stored
 from t2t_keras.training.preparation.inputs import (
     inherited,
@@ -25,7 +32,7 @@ from t2t_keras.training.preparation.inputs import (
     with_corpora,
     with_tfds_validation,
 )
-from t2t_keras.training.preparation.stored import Inputs, Prepared
+from t2t_keras.training.preparation.stored import Inputs
 from t2t_keras.training.replay import Replay
 from t2t_keras.training.step import StepOutOfMemoryError
 from t2t_keras.training.structured_pruning import has_narrower_decoder
@@ -77,36 +84,83 @@ def train(
     shortcuts = {"steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed}
     changes = {f"training.{name}": value for name, value in shortcuts.items() if value is not None}
     config = load_config(config, {**(overrides or {}), **changes})
-    cluster = connect(strategy, tpu, config.training, threads)
+    directory, started = ModelDirectory(model_dir), time.monotonic()
+    with heartbeat("Preparing the data"):
+        cluster = connect(strategy, tpu, config.training, threads)
+        general = general_text, general_valid
+        kept = run_training(
+            config, directory, cluster, data, valid, tokenizer_from, init_from, general
+        )
+    if kept:
+        log.info(
+            f"Finished: {directory / WEIGHTS} holds {describe(kept.steps)}{kept.figures}, "
+            f"after {duration(time.monotonic() - started)}"
+        )
+
+
+def run_training(
+    config: Config,
+    directory: ModelDirectory,
+    cluster: Cluster,
+    data: Any,
+    valid: Any = None,
+    tokenizer_from: Any = None,
+    init_from: Any = None,
+    general: tuple[Any, Any] = (None, None),
+    has_verdict: bool = True,
+) -> Candidate | None:
+    """Does the work of `train`, and returns the weights that it kept if it trained any.
+
+    `general` holds the general text and the general validation pairs.
+    """
     if init_from:
-        origin = ModelDirectory(init_from)
-        config = inherited(config, origin)
-        if cluster.has_peers and has_narrower_decoder(config.model, origin.read_config().model):
-            raise UserError(  # Rounding could make them choose different heads.
-                "several workers cannot narrow a decoder; take one step on one machine, "
-                "and give that model as --init_from"
-            )
+        config = _fine_tuning_config(config, ModelDirectory(init_from), cluster)
     inputs = inputs_of(config, data, valid, tokenizer_from, init_from)
     if cluster.is_chief:  # Looking for a validation split may download the dataset.
         inputs = with_tfds_validation(inputs)
     config = with_corpora(config, inputs)
-    directory = ModelDirectory(model_dir)
-    replay = None
-    if general_text is not None or general_valid is not None:
+    replay = fine_tuning = None
+    if has_general := any(each is not None for each in general):
         if cluster.has_peers:
             raise UserError("general text is for one machine; docs/pretrained.md has another way")
-        replay = Replay(config, inputs.first_weights, general_text, general_valid)
+        if not init_from or config.model.is_language_model:
+            raise UserError("general text goes with fine-tuning a translator; give --init_from")
+    if inputs.first_weights:
+        original = Original(inputs.first_weights)
+        probe = Probe(original, inputs.train)
+        replay = Replay(config, original, probe, *general) if has_general else None
+        fine_tuning = FineTuning(directory, original, probe, replay, has_verdict)
     claim = (
         resume_checks.lock_directory(directory) if cluster.is_chief else contextlib.nullcontext()
     )
     with claim, buffer_pipes(), cluster.failures_explained():
         inputs = replay.mix_into(inputs, directory) if replay else inputs
-        _run(directory, config, inputs, cluster)
-    if replay:
-        replay.report(directory)
+        loop, kept = _run(directory, config, inputs, cluster, fine_tuning)
+    with heartbeat("Comparing with the original"):
+        if replay:
+            replay.report(directory)
+        if kept:
+            loop.report_verdict(kept)
+    return kept
 
 
-def _run(directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Cluster) -> None:
+def _fine_tuning_config(config: Config, origin: ModelDirectory, cluster: Cluster) -> Config:
+    config = inherited(config, origin)
+    if cluster.has_peers and has_narrower_decoder(config.model, origin.read_config().model):
+        raise UserError(  # Rounding could make them choose different heads.
+            "several workers cannot narrow a decoder; take one step on one machine, "
+            "and give that model as --init_from"
+        )
+    return config
+
+
+def _run(
+    directory: ModelDirectory,
+    config: Config,
+    inputs: Inputs,
+    cluster: Cluster,
+    fine_tuning: FineTuning | None,
+) -> tuple[Loop, Candidate | None]:
     if cluster.is_chief:
         _set_up(directory, auto_settings.resolve_for_new_run(config, cluster, inputs), inputs)
     cluster.all_reduce_max(0)  # The other workers wait here for the vocabulary and the store.
@@ -121,12 +175,15 @@ def _run(directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Clu
         )
         while True:
             try:
-                return _train(directory, config, inputs, cluster, (store, plan, valid))
+                loop = Loop(directory, config, cluster, store, plan, valid, fine_tuning)
+                return loop, _train(loop, directory, config, cluster.is_chief)
             except StepOutOfMemoryError:
                 smaller = auto_settings.with_smaller_micro_batches(config, cluster)
                 if cluster.has_peers or not smaller:  # The other workers would be left waiting.
                     raise
-            config = smaller
+            config = auto_settings.resolve_as_begun(
+                smaller, cluster, directory.read_config().training
+            )
             log.warning(
                 "a device ran out of memory; trying again from the last checkpoint with "
                 f"micro-batches of {config.training.micro_batch_tokens:,} tokens, "
@@ -135,16 +192,22 @@ def _run(directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Clu
 
 
 def _train(
-    directory: ModelDirectory, config: Config, inputs: Inputs, cluster: Cluster, data: Prepared
-) -> None:
+    loop: Loop, directory: ModelDirectory, config: Config, is_chief: bool
+) -> Candidate | None:
     """Trains from the last checkpoint to the end of the run."""
-    loop = Loop(directory, config, cluster, *data, inputs.first_weights)
+    is_resumed = is_chief and Checkpoints(directory).exist()
+    changes = is_resumed and resume_checks.changed_settings(directory.read_config(), config)
     if loop.is_finished() and directory.has(WEIGHTS):
-        log.info(f"{directory.path} is already trained; to go on, raise its length or patience")
-        return
-    if cluster.is_chief:
+        unused = f". These changes have no effect until then: {changes}" if changes else ""
+        log.info(
+            f"{directory.path} is already trained; to go on, raise its length or patience{unused}"
+        )
+        return None
+    if changes:
+        log.info(f"Settings changed since the last checkpoint: {changes}")
+    if is_chief:
         directory.write_config(config)
-    loop.run()
+    return loop.run()
 
 
 def _set_up(directory: ModelDirectory, config: Config, inputs: Inputs) -> None:

@@ -17,6 +17,7 @@ from t2t_keras.layers.base import xla_ops
 from t2t_keras.models import LanguageModel, Transformer
 from t2t_keras.models.weights import named_weights
 from t2t_keras.training.loss import CrossEntropy, Objective
+from t2t_keras.training.memory import release
 from t2t_keras.training.optimizer import Optimizer
 
 POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16", "float16": "mixed_float16"}
@@ -96,7 +97,10 @@ class TrainStep:
         self._objective = objective or CrossEntropy(model, config)
         self._weights = self._objective.weights
         self._optimizer = Optimizer(self._weights, config, keeps_zero_biases=model.config.is_t5)
-        self.variables = {**named_weights(model), **self._optimizer.slots}
+        # A checkpoint holds these. With LoRA it leaves out the model's own, frozen weights.
+        self.trained = self._weights if config.lora_rank else named_weights(model)
+        self.moments = self._optimizer.slots
+        self.variables = {**self.trained, **self.moments}
 
         is_one_program = bool(config.fixed_shapes) and not tf.distribute.has_strategy()
         # TPUStrategy compiles all that it runs. Other strategies all-reduce between two programs.
@@ -113,7 +117,7 @@ class TrainStep:
         try:
             return StepMetrics(*self.traced(inputs)(inputs).numpy().tolist())
         except tf.errors.ResourceExhaustedError:
-            self._release_memory()
+            self.release_memory()
             raise StepOutOfMemoryError(
                 "a device ran out of memory in the training step; lower "
                 "training.micro_batch_tokens, which keeps the batch size, or choose a smaller model"
@@ -124,12 +128,10 @@ class TrainStep:
         """Counts the programs that XLA has compiled so far: one for each shape of batch."""
         return len(self._traced) if self._config.fixed_shapes else 0
 
-    def _release_memory(self) -> None:
-        """Empties the variables for a new attempt. TensorFlow keeps traced graphs alive."""
-        weights = [each for graph in self._traced.values() for each in graph.variables]
-        for variable in (*weights, *self._optimizer.slots.values()):
-            for copy in self._strategy.experimental_local_results(variable):
-                tf.raw_ops.AssignVariableOp(resource=copy.handle, value=tf.zeros([0], copy.dtype))
+    def release_memory(self) -> None:
+        """Empties the variables, after the last step or for a new attempt."""
+        used = [each for graph in self._traced.values() for each in graph.variables]
+        release([*used, *self.variables.values()])
 
     def traced(self, inputs: StepInputs) -> Any:
         """Returns the graph for inputs of this shape, or without fixed shapes, of any shape."""

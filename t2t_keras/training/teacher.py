@@ -4,7 +4,6 @@ The translations are saved in parts, so that a restart loses little work.
 """
 
 import collections
-import datetime
 import json
 import os
 import random
@@ -16,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from rich.progress import BarColumn, TaskProgressColumn
 
 from t2t_keras.config import Corpus
-from t2t_keras.console import log, progress_bar
+from t2t_keras.console import duration, heartbeat, log, progress_bar
 from t2t_keras.data.corpus import Pair, fingerprint, name_of
 from t2t_keras.data.monolingual import Text
 from t2t_keras.data.readers.lines import read_lines
@@ -87,13 +86,15 @@ class TeacherTranslation:
     def run(self, texts: list[str], teacher: _Teacher, seconds: float) -> None:
         """Translates until all `texts` are done, or until `seconds` have been spent in total."""
         progress = self.progress
-        with progress_bar(BarColumn(16), TaskProgressColumn(), "{task.description}") as bar:
-            task = bar.add_task("the teacher translates", total=1)
+        line = f"The teacher is translating {len(texts):,} sentences"
+        columns = BarColumn(16), TaskProgressColumn(), "{task.description}"
+        with progress_bar(*columns) as bar, heartbeat(lambda: line):
+            task = bar.add_task(line, total=1)
             while progress.sentences < len(texts) and progress.seconds < seconds:
                 self._translate(teacher, texts[progress.sentences : progress.sentences + _PART])
                 share = min(1, max(progress.sentences / len(texts), progress.seconds / seconds))
-                left = datetime.timedelta(seconds=round(progress.seconds * (1 / share - 1)))
-                line = f"translated {progress.sentences:,} sentences  {left} left"
+                left = duration(progress.seconds * (1 / share - 1))
+                line = f"translated {progress.sentences:,} of {len(texts):,} sentences  {left} left"
                 bar.update(task, completed=share, description=line)
                 if bar.disable:
                     log.info(line)

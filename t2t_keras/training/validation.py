@@ -1,7 +1,9 @@
-"""Scores weights on the validation data, with a float32 copy of the model on one device."""
+"""Scores weights on the validation data, with a float32 copy of the model on one device.
+
+The copy holds weights only during a validation, so it takes no memory from the training steps.
+"""
 
 import math
-import statistics
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -11,17 +13,17 @@ from t2t_keras.config import Config
 from t2t_keras.data.batches import Shard, pad_pairs
 from t2t_keras.data.corpus import Pair
 from t2t_keras.data.encoding import EncodedCorpus
-from t2t_keras.files.arrays import Arrays
+from t2t_keras.files.arrays import ArrayMapping
 from t2t_keras.generation.api import Generator
 from t2t_keras.generation.decoding import Functions
 from t2t_keras.models.directory import Trained, build_model
-from t2t_keras.models.weights import assign, named_weights
-from t2t_keras.text.directions import UNSPECIFIED, Direction
+from t2t_keras.models.weights import named_weights
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.training.loss import label_smoothed_cross_entropy
+from t2t_keras.training.memory import filled
+from t2t_keras.training.validation_set import ValidationSet
 from t2t_keras.translation.api import Translator
 from t2t_keras.translation.engines.keras_model import keras_pipeline
-from t2t_keras.translation.evaluation import score
 from t2t_keras.translation.inference.decoding import decoding_function
 
 _ROWS = 32
@@ -32,9 +34,10 @@ class ValidationResult(NamedTuple):
     loss: float  # The cross-entropy per token, without label smoothing.
     scores: dict[str, float]  # `bleu`, which is the mean of any `bleu/en→de`, or `bits_per_byte`.
     samples: list[tuple[str, str, str]]  # Source, translation and reference.
+    translations: Sequence[str] = ()
 
 
-Validator: TypeAlias = Callable[[Arrays], ValidationResult]
+Validator: TypeAlias = Callable[[ArrayMapping], ValidationResult]
 
 
 def validator_of(config: Config, tokenizer: Tokenizer, valid: Sequence[Pair] | str) -> Validator:
@@ -48,9 +51,9 @@ def _text_validator(config: Config, tokenizer: Tokenizer, text: str) -> Validato
     model = build_model(config, tokenizer)
     generator = Generator(Functions(Trained(config, tokenizer, model)).pipeline())
 
-    def validate(weights: Arrays) -> ValidationResult:
-        assign(named_weights(model), weights, origin="a checkpoint")
-        scores = generator.score(text)
+    def validate(weights: ArrayMapping) -> ValidationResult:
+        with filled(named_weights(model), weights):
+            scores = generator.score(text)
         return ValidationResult(
             math.log(scores.perplexity), {"bits_per_byte": scores.bits_per_byte}, []
         )
@@ -61,10 +64,7 @@ def _text_validator(config: Config, tokenizer: Tokenizer, text: str) -> Validato
 class _PairValidator:
     def __init__(self, config: Config, tokenizer: Tokenizer, pairs: Sequence[Pair]) -> None:
         self._sources, self._references = zip(*pairs, strict=True)
-        self._rows: dict[Direction, list[int]] = {}
-        for row, source in enumerate(self._sources):
-            direction = tokenizer.languages.direction_of(source, UNSPECIFIED)[0]
-            self._rows.setdefault(direction, []).append(row)
+        self._pairs = ValidationSet(pairs, tokenizer.languages)
         model = build_model(config, tokenizer)
         self._variables = named_weights(model)
         trained = Trained(config, tokenizer, model)
@@ -81,22 +81,13 @@ class _PairValidator:
             autograph=False,
         )
 
-    def __call__(self, weights: Arrays) -> ValidationResult:
-        assign(self._variables, weights, origin="a checkpoint")
+    def __call__(self, weights: ArrayMapping) -> ValidationResult:
         tokens = sum(int(shard.label_mask.sum()) for shard in self._shards)
-        loss = sum(float(self._loss(shard)) for shard in self._shards) / max(1, tokens)
-        translations = [each.translation for each in self._translator.review(self._sources)]
+        with filled(self._variables, weights):
+            loss = sum(float(self._loss(shard)) for shard in self._shards) / max(1, tokens)
+            translations = [each.translation for each in self._translator.review(self._sources)]
         samples = list(zip(self._sources, translations, self._references, strict=True))[:_SAMPLES]
-        bleus = {
-            f"bleu/{direction}": score(
-                [translations[n] for n in rows],
-                [self._references[n] for n in rows],
-                direction.target,
-            ).bleu
-            for direction, rows in self._rows.items()
-        }
-        scores = {"bleu": statistics.fmean(bleus.values()), **(bleus if len(bleus) > 1 else {})}
-        return ValidationResult(loss, scores, samples)
+        return ValidationResult(loss, self._pairs.scores(translations), samples, translations)
 
 
 def _lengths(pair: tuple[Sequence[int], Sequence[int]]) -> tuple[int, int]:

@@ -30,7 +30,9 @@ def assert_one_line(result, message):
     assert message in line
 
 
-@pytest.mark.parametrize("name", [*COMMANDS, "import_model", "distill", "serve", "score", "clean"])
+@pytest.mark.parametrize(
+    "name", [*COMMANDS, "import_model", "distill", "serve", "score", "clean", "checkpoints"]
+)
 def test_help_needs_no_tensorflow(name, tmp_path):
     (tmp_path / "tensorflow.py").write_text("raise ImportError")
     assert "--model" in succeeds(command(name, "--help"), cwd=tmp_path)
@@ -44,7 +46,8 @@ def test_from_a_file_of_pairs_to_n_best_lists_with_nothing_else_on_either_stream
         command("train", *flags), input=(tmp_path / "pairs.tsv").read_text("utf-8"), cwd=tmp_path
     )
     assert (trained.returncode, trained.stdout) == (0, "")
-    starts = [line.split()[0] for line in trained.stderr.splitlines()]
+    lines = [x for x in trained.stderr.splitlines() if not x.endswith("so far)")]  # Heartbeats.
+    starts = [line.split()[0] for line in lines]
     assert starts == [
         "Learnt",
         "/dev/stdin:",

@@ -7,7 +7,8 @@ import pytest
 
 import t2t_keras
 from t2t_keras.models.directory import ModelDirectory
-from t2t_keras.training.new_language import knows_all
+from t2t_keras.training.new_language import Probe
+from t2t_keras.training.original import Original
 from tests.support import PAIRS, VERSE, stored_weights
 
 QUICK = {"training.batch_tokens": 256, "training.precision": "float32"}
@@ -52,6 +53,6 @@ def test_replay_stays_if_the_sources_show_the_language(model_dir, tmp_path, pair
 
 
 def test_a_language_model_knows_its_own_language_only(lm_dir):
-    origin = ModelDirectory(lm_dir)
-    assert knows_all(origin, [[VERSE]])
-    assert not knows_all(origin, [[VERSE], [codecs.encode(VERSE.replace("我", ""), "rot13")]])
+    original, other = Original(ModelDirectory(lm_dir)), VERSE.replace("我", "")
+    assert Probe(original, [[VERSE]]).knows_all()
+    assert not Probe(original, [[VERSE], [codecs.encode(other, "rot13")]]).knows_all()

@@ -117,8 +117,8 @@ def test_general_text_keeps_what_narrow_pairs_would_ruin(model_dir, tmp_path, ca
         general = {"general_text": text, "general_valid": PAIRS[:60]}
         t2t_keras.train("finetune", tmp_path / name, narrow, narrow[:9], **options, **general)
         report = re.findall(r"BLEU on (\w+).* \((.*)\)", capsys.readouterr().err)
-        assert [what for what, _ in report] == ["your", "general"]
-        falls.append(-float(report[1][1]))
+        assert [what for what, _ in report] == ["general", "your"]
+        falls.append(-float(report[0][1]))
     assert falls[1] < falls[0] / 2
 
 

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 import signal
 import sys
@@ -17,11 +18,12 @@ from t2t_keras.files.arrays import read_arrays
 from t2t_keras.models.directory import ModelDirectory
 from t2t_keras.models.weights import values_of
 from t2t_keras.training import resume_checks
+from t2t_keras.training.checkpoint_list import as_table
 from t2t_keras.training.cluster import Cluster
 from t2t_keras.training.preparation.valid_pairs import read_valid_pairs
 from t2t_keras.training.step import StepOutOfMemoryError, TrainStep
 from t2t_keras.training.validation import ValidationResult
-from tests.support import PAIRS, SMALL, same_weights, stored_weights, write_pairs
+from tests.support import PAIRS, SMALL, command, same_weights, stored_weights, succeeds, write_pairs
 
 SETTINGS = {
     **SMALL,
@@ -94,7 +96,12 @@ def test_an_interrupted_run_saves_and_ends_as_an_unbroken_one(
     monkeypatch.setattr(Cluster, "best_precision", lambda _: "bfloat16")  # Another machine.
     augmented = {"training.stand_in_share": 0.5, "training.augmentation": 0.5}
     train(tmp_path, overrides={"training.precision": "auto", **augmented})
-    assert "Resuming after step 13" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "Resuming after step 13" in said
+    assert "keeps training.augmentation=0.0" in said
+    assert "Settings changed" not in said
+    assert "warm up" not in said
+    assert re.search(r"step 30  epoch \d.\d\d  loss \S+  lr \S+  \S+ tokens/s  0:00:00 left", said)
     assert same_weights(tmp_path, unbroken)
 
 
@@ -115,7 +122,9 @@ def test_a_damaged_newest_checkpoint_is_named_and_the_one_before_is_used(
 def test_a_finished_run_is_left_as_it_is(finished, capsys):
     before = contents(finished)
     train(finished, steps=20, overrides={"training.learning_rate": 1})
-    assert "already trained" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "already trained" in said
+    assert "no effect until then: training.steps from 30 to 20, training.learning_rate" in said
     assert contents(finished) == before
 
 
@@ -283,6 +292,68 @@ def test_a_run_stops_early_and_leaves_the_best_or_the_average(
     chosen = [kept(tmp_path, step) for step in steps]
     for name, array in stored_weights(tmp_path).items():
         np.testing.assert_allclose(array, np.mean([each[name] for each in chosen], 0), atol=1e-6)
+
+
+def test_checkpoints_are_listed_with_the_scores_that_tensorboard_got(unbroken):
+    listed = t2t_keras.list_checkpoints(unbroken)
+    events = EventAccumulator(str(unbroken / "logs")).Reload().Tensors("valid/loss")
+    assert [(each.step, each.loss) for each in listed] == [
+        (event.step, pytest.approx(tf.make_ndarray(event.tensor_proto))) for event in events
+    ]
+    assert [each.is_best for each in listed] == [False, False, True]
+    assert as_table(listed).splitlines()[-1].endswith("best, in weights.npz")
+
+
+@pytest.mark.parametrize(
+    ("choice", "steps"),
+    [
+        (10, [10]),
+        ("last", [30]),
+        ("last:2", [20, 30]),
+        (["10, 30", 20], [10, 20, 30]),
+        ("run/checkpoints/state-00000020.npz", [20]),
+    ],
+)
+def test_a_checkpoint_or_an_average_becomes_a_model(unbroken, tmp_path, choice, steps):
+    t2t_keras.extract_checkpoint(unbroken, choice, tmp_path)
+    chosen = [kept(unbroken, step) for step in steps]
+    for name, array in ModelDirectory(tmp_path).read_arrays().items():
+        np.testing.assert_allclose(array, np.mean([each[name] for each in chosen], 0), atol=1e-6)
+    with pytest.raises(UserError, match="already exists"):
+        t2t_keras.extract_checkpoint(unbroken, choice, tmp_path)
+
+
+@pytest.mark.parametrize("choice", [0, 15, "", [], "10,x", "last:0", "last:4", -10, 10.5])
+def test_a_checkpoint_that_is_not_stored_is_refused_with_those_that_are(unbroken, choice):
+    with pytest.raises(UserError, match=r"has no checkpoint .* steps 10,20,30, or last"):
+        t2t_keras.load(unbroken, checkpoint=choice)
+
+
+@pytest.mark.slow
+def test_every_engine_and_an_export_use_the_chosen_checkpoint(unbroken, tmp_path):
+    def best_score(model, **options):
+        return t2t_keras.load(model, **options).translate_n_best(["A dog"], 1)[0][0].score
+
+    t2t_keras.extract_checkpoint(unbroken, "10,20", tmp_path / "mean")
+    expected = best_score(tmp_path / "mean")
+    assert best_score(unbroken, checkpoint=[10, 20]) == expected
+    assert abs(best_score(unbroken) - expected) > 1
+    in_int8 = best_score(unbroken, checkpoint=[10, 20], precision="int8")
+    assert in_int8 == best_score(tmp_path / "mean", precision="int8")
+    t2t_keras.export_model(unbroken, tmp_path / "phone", format="tflite", checkpoint="10,20")
+    assert best_score(tmp_path / "phone") == pytest.approx(expected, abs=1e-2)
+    with pytest.raises(UserError, match="is an export, which has no checkpoints"):
+        t2t_keras.load(tmp_path / "phone", checkpoint=10)
+
+
+@pytest.mark.slow
+def test_the_commands_list_checkpoints_and_score_one_as_its_validation_did(unbroken, tmp_path):
+    listed = json.loads(succeeds(command("checkpoints", f"--model={unbroken}", "--json")))
+    flags = [f"--model={unbroken}", "--checkpoint=20", "--json", *write_pairs(tmp_path, PAIRS[:5])]
+    scores = json.loads(succeeds(command("evaluate", *flags)))
+    assert (listed[1]["step"], listed[1]["bleu"]) == (20, pytest.approx(scores["bleu"]))
+    lines = (unbroken / "data/translations/step-20.txt").read_text("utf-8").splitlines()
+    assert scores["chrf"] == pytest.approx(t2t_keras.evaluate(lines, PAIRS[:5]).chrf)
 
 
 def test_tensorboard_gets_every_figure(unbroken):

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from t2t_keras import load_config
 from t2t_keras.training.schedule import Schedule
-from t2t_keras.training.state import RunState, ValidationRecord
+from t2t_keras.training.state import RunState, ValidationRecord, WarmUp
 
 
 @pytest.mark.parametrize("step", [1, 100, 4000, 4001, 100_000])
@@ -36,3 +38,29 @@ def test_the_loss_scale_halves_on_overflow_and_grows_back():
     assert state.loss_scale == 4
     state.adapt_loss_scale(1, overflows=0)
     assert state.loss_scale == 8
+
+
+@given(
+    kind=st.sampled_from(["linear", "inverse_sqrt"]),
+    unit=st.sampled_from(["steps", "minutes"]),
+    stop=st.integers(60, 600),
+    more=st.integers(60, 3000),
+    factor=st.floats(0.1, 100),
+)
+def test_a_resumed_run_warms_up_only_after_a_jump_and_then_rejoins_its_schedule(
+    kind, unit, stop, more, factor
+):
+    def schedule(steps, rate):  # A step takes a second.
+        length = {unit: steps if unit == "steps" else steps / 60}
+        training = {"schedule": kind, "learning_rate": rate, "warmup_steps": 50, **length}
+        return Schedule(load_config("tiny", {"training": training}), batches_per_epoch=200)
+
+    old, new = schedule(stop, 0.001), schedule(stop + more, 0.001 * factor)
+    reached = WarmUp(stop, stop, old.rate(stop, stop))
+    assert old.warm_up_after_jump(reached, None) is None
+    warm_up = new.warm_up_after_jump(reached, None)
+    rates = [new.rate(step, step - 1, warm_up) for step in range(stop + 1, stop + 52)]
+    assert rates[0] <= max(1.6 * reached.rate, reached.rate + 0.001 * factor / 19)
+    assert rates[-1] == new.rate(stop + 51, stop + 50)
+    midway = WarmUp(stop + 9, stop + 9, new.rate(stop + 9, stop + 9, warm_up))
+    assert new.warm_up_after_jump(midway, warm_up) == warm_up

@@ -31,6 +31,8 @@ def inputs_of(config: Config, data: Any, valid: Any, tokenizer_from: Any, init_f
         raise UserError("--init_from brings its own tokenizer; leave out --tokenizer_from")
     if config.training.imitation and not init_from:
         raise UserError("training.imitation needs a teacher model; give it as --init_from")
+    if config.training.lora_rank and not init_from:
+        raise UserError("training.lora_rank needs a model to adapt; give it as --init_from")
     if not (tokenizer_from or init_from):
         return Inputs(train, valid, None)
     origin = ModelDirectory(tokenizer_from or init_from)
