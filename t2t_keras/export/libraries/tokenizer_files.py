@@ -128,6 +128,7 @@ def _splitting(side: SubwordModel, parsed: Any, words: list[str]) -> dict[str, A
             *(_replacing({"Regex": f"^{_escaped(word)}$"}, f" {word}") for word in words),
             _replacing({"String": WORD_MARK}, " "),
             *steps,
+            _replacing({"Regex": " {2,}"}, " "),  # A model may write a word mark twice.
             {"type": "Strip", "content": " ", "start": 1, "stop": 0},
         ]
     return {"pre_tokenizer": splitter, "decoder": {"type": "Sequence", "decoders": steps}}

@@ -209,6 +209,7 @@ def test_the_tokenizer_gives_our_ids_for_any_text(algorithm, is_exact, tmp_path)
         assert theirs.decode(theirs(VERSE).input_ids, skip_special_tokens=True) == VERSE
     else:
         assert theirs("to (German): A dog.").input_ids == theirs("A dog.").input_ids
+        assert theirs.convert_tokens_to_string(["▁", "a", "▁", "▁", "b"]) == "a b"
 
 
 def test_the_manuals_examples_translate_as_we_do_without_this_package(
