@@ -1,11 +1,13 @@
 """Turns a translator's log-probabilities into features for the classifier."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from t2t_keras.cleaning.language_id import Floats
 from t2t_keras.data.corpus import Pair
+from t2t_keras.errors import LongSentenceWarning
 from t2t_keras.text.directions import Direction
 from t2t_keras.translation.api import Translator
 
@@ -22,7 +24,8 @@ class TranslatorFeatures:
     def __call__(self, pairs: Sequence[Pair]) -> Floats:
         """Returns the mean log-probability, that of the ending, and minus the unlikely share."""
         source, target = self._direction
-        scores = self._translator.score(pairs, source_lang=source, target_lang=target)
+        with warnings.catch_warnings(action="ignore", category=LongSentenceWarning):
+            scores = self._translator.score(pairs, source_lang=source, target_lang=target)
         features = np.full((len(pairs), 3), np.nan)
         for row, score in enumerate(scores):
             if score.tokens:

@@ -42,12 +42,10 @@ _LETTER = regex.compile(r"\p{L}")
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _DIGITS = re.compile(r"\d+")
 _DECADE = re.compile(r"\b(?:1\d|20)(?=\d0['’]?s\b|\d0er)")
-_MAY_HAVE_CODE = re.compile(r"[<@{]|://|www\.")
 _CODE = re.compile(
     r"</?[A-Za-z][^<>]{0,500}>|(?:https?://|www\.)[!-~]+|[\w.+-]{1,64}@[\w-]+\.[\w.-]+|\{[^{}]{0,99}\}",
     re.ASCII,
 )
-_MAY_BE_BOILERPLATE = re.compile(r"[|»›>·•©]|\([cC]\)|opyright|orem ipsum")
 _MENU_SEPARATOR = re.compile(r" [|»›>·•] ")
 _NOTICE = re.compile(
     r"(?i)^(?:copyright )?©|(?:©|copyright(?: \(c\))?) ?(?:19|20)\d\d|^lorem ipsum"
@@ -88,23 +86,26 @@ def is_boilerplate(text: str) -> bool:
     """Returns whether `text` is a menu or a copyright notice, or has no words outside its code."""
     if not _LETTER.search(without_code(text)):
         return True
-    if not _MAY_BE_BOILERPLATE.search(text.lower()):
-        return False
     items = len(_MENU_SEPARATOR.findall(text)) + 1
-    is_menu = items > 2 and len(text) < items * _MAX_MENU_ITEM and not {"«", "‹", "<"} & set(text)
-    return is_menu or bool(_NOTICE.search(text))
+    if items > 2 and len(text) < items * _MAX_MENU_ITEM and not {"«", "‹", "<"} & set(text):
+        return True
+    lower = text.lower()
+    return ("©" in lower or "copyright" in lower or "lorem" in lower) and bool(_NOTICE.search(text))
 
 
 def without_code(text: str) -> str:
     """Returns `text` without its tags, addresses and placeholders in braces."""
-    return _CODE.sub(" ", text) if _MAY_HAVE_CODE.search(text) else text
+    # Looking for these first is ten times as fast as the pattern, and most text has none.
+    may_have_code = "<" in text or "@" in text or "{" in text or "://" in text or "www." in text
+    return _CODE.sub(" ", text) if may_have_code else text
 
 
 def is_copy(source: str, target: str) -> bool:
     """Returns whether the target repeats the source, or nearly all of its words but the names."""
     if fuzzy_key(source) == fuzzy_key(target):
         return True
-    shared = set(without_code(source).split()).intersection(words := without_code(target).split())
+    words = without_code(target).split()
+    shared = set(words).intersection(without_code(source).split())
     if len(shared) < _MIN_COPIED_WORDS:
         return False
     copied = [word in shared for word in words if _is_ordinary(word)]
@@ -126,9 +127,9 @@ def _is_ordinary(word: str) -> bool:
 
 def fuzzy_key(text: str) -> bytes:
     """Returns the letters and digits of `text`, without case, spacing or punctuation."""
-    if text.isascii():  # This gives the same key several times faster.
-        return text.encode().lower().translate(None, _ASCII_NOT_WORD)
-    return _NOT_WORD.sub("", unicodedata.normalize("NFKC", text).casefold()).encode()
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    key = folded.encode().translate(None, _ASCII_NOT_WORD)  # This is far faster than the pattern.
+    return key if key.isascii() or key.decode().isalnum() else _NOT_WORD.sub("", folded).encode()
 
 
 def text_length(text: str) -> int:

@@ -63,6 +63,6 @@ def test_only_a_copied_sentence_is_certainly_harmful():
 
 
 @settings(max_examples=50, derandomize=True, deadline=None)
-@given(st.text(st.characters(max_codepoint=127)))
-def test_the_key_of_ascii_text_is_the_same_by_either_route(text):
-    assert fuzzy_key(text) == fuzzy_key(f"{text}’")
+@given(st.text("aZ7 .-éÖß狗。„"))
+def test_a_key_has_only_the_letters_and_digits(text):
+    assert fuzzy_key(text).decode() == "".join(filter(str.isalnum, text.casefold()))
