@@ -1,7 +1,7 @@
 """Measures corpus cleaning: python -m benchmarks.cleaning FOLDER [PART...]
 
-The parts are paracrawl, mix, clean, messages, speed, scale and training. The last two take long,
-so they run only when they are named.
+The parts are paracrawl, mix, clean, messages, speed, repeats, scale and training. The last two take
+long, so they run only when they are named. Write scale=300000 for fewer than 5 million pairs.
 """
 
 import collections
@@ -11,6 +11,7 @@ import random
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,8 +21,8 @@ import psutil
 import t2t_keras
 from benchmarks.race import corpora
 from t2t_keras import Corpus
-from t2t_keras.cleaning.duplicates import hash_pairs
-from t2t_keras.cleaning.judge import Judge
+from t2t_keras.cleaning.duplicates import HASHES_PER_PAIR, hash_pairs, reject_repeats
+from t2t_keras.cleaning.judge import Judge, Verdicts
 from t2t_keras.console import log
 from t2t_keras.data.corpus import Pair, read_pairs
 from t2t_keras.data.readers.lines import read_lines
@@ -154,6 +155,17 @@ def scale(folder: Path, count: int = 5_000_000) -> None:
     )
 
 
+def repeats(folder: Path, count: int = 5_000_000) -> None:
+    """Measures the memory that grows with the corpus: every pair's hashes, and their sorting."""
+    draw = np.random.default_rng(0)
+    tracemalloc.start()
+    verdicts = Verdicts(np.zeros(count, np.uint8), draw.random(count, np.float32))
+    hashes = draw.integers(2**64, size=(HASHES_PER_PAIR, count), dtype=np.uint64)
+    reject_repeats(verdicts, hashes, hashes[0, :1000])
+    print(f"Comparing {count:,} pairs takes {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
+    tracemalloc.stop()
+
+
 def training(folder: Path) -> None:
     good, valid, test = (
         list(zip(multi30k("en", split), multi30k("de", split), strict=True))
@@ -169,8 +181,9 @@ def training(folder: Path) -> None:
 def main(folder: str, *parts: str) -> None:
     log.setLevel(logging.ERROR)
     Path(folder).mkdir(parents=True, exist_ok=True)
-    for part in parts or ("paracrawl", "mix", "clean", "messages", "speed"):
-        globals()[part](Path(folder))
+    for part in parts or ("paracrawl", "mix", "clean", "messages", "speed", "repeats"):
+        name, *counts = part.split("=")
+        globals()[name](Path(folder), *map(int, counts))
 
 
 if __name__ == "__main__":
