@@ -77,10 +77,12 @@ class Attempts:
             cores = tf.where(is_attempt, runs.values, split_edges(runs.values)[1])
             asked = tf.where(runs.spread(is_asked) & has_letter_or_digit(cores), cores, "")
             allow_unknown = tf.fill(tf.shape(wanted), tf.cast(attempt.may_write_unknown, tf.int32))
-            own = runs.spread(
+            directions, own = runs.spread(
                 (sentences.direction, options._replace(may_write_unknown=allow_unknown))
             )
-            results = translate_with_retry(self.translator, asked, *own, runs.spread(protect))
+            results = translate_with_retry(
+                self.translator, asked, directions, own, runs.spread(protect)
+            )
             masked_results = tf.cond(
                 is_attempt,
                 lambda: self.check(results, sentences, source, attempt, tf.not_equal(asked, "")),
