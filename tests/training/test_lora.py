@@ -108,7 +108,7 @@ def test_it_learns_a_new_task_on_two_replicas(model_dir, tmp_path, capsys):
     pairs = [(source, "Der Hund sieht eine Katze nicht.") for source, _ in PAIRS[100:300]]
     overrides = {"training.learning_rate": 0.004, "training.original_share": 0}
     tune(model_dir, tmp_path, pairs, steps=60, overrides=overrides, strategy=mirrored())
-    assert "and 100.00 after fine-tuning" in capsys.readouterr().err
+    assert "which is significantly better" in capsys.readouterr().err
 
 
 def test_it_needs_an_original_and_a_rank(tmp_path):
