@@ -16,5 +16,6 @@ training:
   validate_every: 400
   average_last: 1
   stand_in_share: 0.0
+  augmentation: 0.0
 decoding:
   beam_margin: null

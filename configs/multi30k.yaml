@@ -14,6 +14,7 @@ training:
   validate_every: 500
   average_last: 3
   stand_in_share: 0.0
+  augmentation: 0.0
 decoding:
   beam_size: 5
   # Without a strong length penalty the output is too short. Beam pruning keeps it from getting too

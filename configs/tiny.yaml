@@ -19,6 +19,7 @@ training:
   validate_every: 500
   average_last: 2
   stand_in_share: 0.05
+  augmentation: 0.5
 decoding:
   length_penalty: 1.0
   beam_margin: 2.0  # On Multi30k's validation set this margin loses no BLEU, and 1.0 loses 0.2.

@@ -50,6 +50,11 @@ def test_a_fault_is_named_with_the_nearest_right_thing(assignment, message):
         load_config("tiny", parse_overrides([assignment]))
 
 
+def test_only_the_presets_for_real_use_augment():
+    augmenting = {name for name in preset_names() if load_config(name).training.augmentation}
+    assert augmenting == {"tiny", "quick", "multilingual"}
+
+
 def test_a_mistyped_preset_is_named():
     with pytest.raises(UserError, match="did you mean tiny"):
         load_config("tinny")
