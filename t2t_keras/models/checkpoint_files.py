@@ -1,12 +1,13 @@
 """Finds a run's checkpoints, and reads the weights for inference from one or several of them."""
 
 import contextlib
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
-from t2t_keras.errors import UserError
+from t2t_keras.errors import DamagedFileError, UserError
 from t2t_keras.files import storage
 from t2t_keras.files.arrays import ArrayMapping, LazyArrays, open_arrays
 from t2t_keras.files.formats import CHECKPOINTS, ORIGINAL
@@ -36,6 +37,16 @@ class CheckpointFiles:
         """Returns the steps that have a file of this kind, or by default of either kind."""
         matches = (re.fullmatch(rf"{kind}-(\d+)\.npz", x) for x in storage.names_in(self.folder))
         return sorted({int(match[1]) for match in matches if match})
+
+    def kept_steps(self) -> list[int]:
+        """Returns the steps whose mean is the model's own weights, or none if that is not known."""
+        for step in reversed(self.steps("state")):
+            with (
+                contextlib.suppress(DamagedFileError),
+                open_arrays(self.path("state", step)) as arrays,
+            ):
+                return list(json.loads(str(arrays[RUN_STATE])).get("kept_steps", []))
+        return []
 
     def chosen_steps(self, choice: CheckpointChoice) -> list[int]:
         """Returns the steps that a user's choice names, and refuses any that is not stored."""

@@ -25,7 +25,8 @@ def translate(tflite):
 
 def assert_one_line(result, message):
     assert (result.returncode, result.stdout) == (1, "")
-    [line] = result.stderr.splitlines()
+    # A busy machine can take long enough for a heartbeat.
+    [line] = (x for x in result.stderr.splitlines() if not x.endswith(" so far)"))
     assert line.startswith("error: ")
     assert message in line
 

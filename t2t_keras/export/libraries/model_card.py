@@ -14,6 +14,7 @@ from t2t_keras.config import Config
 from t2t_keras.export.libraries.tokenizer_files import adds_prefix
 from t2t_keras.export.libraries.tokens import Tokens
 from t2t_keras.files import storage
+from t2t_keras.models.checkpoint_files import CheckpointFiles, describe
 from t2t_keras.pretrained.architectures import Architecture
 from t2t_keras.text.directions import Languages
 from t2t_keras.text.languages import code_of
@@ -43,7 +44,8 @@ def model_card(config: Config, tokens: Tokens, theirs: Architecture, model_dir: 
     metadata = {"library_name": "transformers", "pipeline_tag": task, "tags": ["t2t-keras"]}
     if codes := sorted({code_of(x.name) for x in (*languages.sources, *languages.targets)}):
         metadata["language"] = sorted({code.partition("-")[0] for code in codes})
-    scores = _best_validation(model_dir)
+    kept = CheckpointFiles(model_dir).kept_steps()
+    scores = _validation(model_dir, kept)
     settings = config.model_dump(mode="json", include={"model", "decoding"})
     settings |= config.model_dump(mode="json", include={"training"} if scores else set())
     parts = [
@@ -55,7 +57,7 @@ def model_card(config: Config, tokens: Tokens, theirs: Architecture, model_dir: 
         "## Use",
         *_usage(config, tokens),
         "## Scores",
-        *_scores(scores),
+        *_scores(scores, kept),
         "## Settings",
         "These are the settings in t2t-keras. `generation_config.json` has the search that "
         "`transformers` uses.",
@@ -97,21 +99,25 @@ def _usage(config: Config, tokens: Tokens) -> list[str]:
     return [example, *notes, *[_LEFT_BEHIND] * (config.decoding.task == "translation")]
 
 
-def _scores(scores: dict[str, float]) -> list[str]:
+def _scores(scores: dict[str, float], kept: list[int]) -> list[str]:
     if not scores:
         return ["The model directory has no logs of validation, so no scores are known."]
     rows = [
         f"| {name} | {value:,.{0 if name == 'Step' else 2}f} |" for name, value in scores.items()
     ]
+    averaged = f" The model's weights are {describe(kept)}." * (len(kept) > 1)
     return [
-        "These scores are those of the best checkpoint in training, on the run's own validation "
-        "data, as t2t-keras measured them. They are not test scores.",
+        "These are one checkpoint's scores on the run's own validation data, as t2t-keras "
+        f"measured them. They are not test scores.{averaged}",
         "\n".join(["| Measure | Value |", "|---|---|", *rows]),
     ]
 
 
-def _best_validation(model_dir: str) -> dict[str, float]:
-    """Returns the step and the scores of the best validation in a run's TensorBoard logs."""
+def _validation(model_dir: str, kept: list[int]) -> dict[str, float]:
+    """Returns the step and the scores of the last `kept` step in a run's TensorBoard logs.
+
+    Where the kept steps are not known, it takes the step with the best scores.
+    """
     logs = os.path.join(model_dir, "logs")
     by_step: dict[int, dict[str, Any]] = collections.defaultdict(dict)
     for name in storage.names_in(logs):
@@ -126,5 +132,5 @@ def _best_validation(model_dir: str) -> dict[str, float]:
     def rank(step: int) -> tuple[float, float]:
         return by_step[step].get("BLEU", 0), -by_step[step].get(_METRICS["loss"], 0)
 
-    best = max(by_step, key=rank, default=None)
+    best = max(by_step.keys() & kept, default=max(by_step, key=rank, default=None))
     return {} if best is None else {"Step": best, **by_step[best]}

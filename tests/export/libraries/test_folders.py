@@ -152,8 +152,9 @@ def test_the_card_has_the_languages_scores_and_settings_and_no_file_quotes_the_c
     shutil.copytree(model_dir, ours := tmp_path / "ours")
     directory, data = ModelDirectory(ours), {"data.train": [{"path": "/secret/pairs.tsv"}]}
     directory.write_config(t2t_keras.load_config(directory.read_config(), data))
-    with tf.summary.create_file_writer(str(ours / "logs")).as_default(7):
-        tf.summary.scalar("valid/bleu", 100.5)
+    kept = max(x.step for x in t2t_keras.list_checkpoints(ours) if x.is_in_model)
+    with tf.summary.create_file_writer(str(ours / "logs")).as_default(kept):
+        tf.summary.scalar("valid/bleu", 200.0, step=7)  # A better score, of weights that are gone.
         tf.summary.scalar("valid/bleu/en→de", 12.345)
         tf.summary.text("valid/samples", PAIRS[0][0])  # Runs of format 3 logged these.
     languages = {"source_lang": "en", "target_lang": "de"}
@@ -161,7 +162,8 @@ def test_the_card_has_the_languages_scores_and_settings_and_no_file_quotes_the_c
 
     card = (tmp_path / "hub/README.md").read_text("utf-8")
     assert yaml.safe_load(card.split("---")[1])["language"] == ["de", "en"]
-    assert "| Step | 7 |\n| BLEU | 100.50 |\n| BLEU, en→de | 12.35 |" in card
+    assert f"| Step | {kept:,} |" in card
+    assert "| BLEU, en→de | 12.35 |" in card
     assert "d_model: 48" in card
     content = b"".join(x.read_bytes() for x in (tmp_path / "hub").rglob("*") if x.is_file())
     private = ["/secret", str(tmp_path), *(text for pair in PAIRS[:200] for text in pair)]
