@@ -33,6 +33,14 @@ def _conversions_kept_apart(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_heartbeats():
+    """Keeps the log from depending on how busy the machine is."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("t2t_keras.console._SECONDS_OF_SILENCE", 3600.0)
+        yield
+
+
 @pytest.fixture(scope="session")
 def model_dir(tmp_path_factory):
     path = tmp_path_factory.mktemp("trained") / "model"

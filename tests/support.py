@@ -1,5 +1,6 @@
 """Data and helpers that several test files share."""
 
+import re
 import socket
 import subprocess
 import sys
@@ -69,14 +70,22 @@ def command(name, *flags):
 
 
 def run(arguments, **options):
-    """A fresh process. Its output is text unless `text=False`."""
+    """A fresh process. Its output is text unless `text=False`.
+
+    Heartbeats are left out of its log, because they depend on how busy the machine is.
+    """
     options = {
         "text": True,
         "timeout": 900,
         "stdin": None if "input" in options else subprocess.DEVNULL,
         **options,
     }
-    return subprocess.run(list(map(str, arguments)), capture_output=True, check=False, **options)
+    result = subprocess.run(list(map(str, arguments)), capture_output=True, check=False, **options)
+    if isinstance(result.stderr, str):
+        result.stderr = re.sub(
+            r"(?m)^(.* so far\)|Translating: .* lines done)\n", "", result.stderr
+        )
+    return result
 
 
 def succeeds(arguments, **options):

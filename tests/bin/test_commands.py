@@ -25,8 +25,7 @@ def translate(tflite):
 
 def assert_one_line(result, message):
     assert (result.returncode, result.stdout) == (1, "")
-    # A busy machine can take long enough for a heartbeat.
-    [line] = (x for x in result.stderr.splitlines() if not x.endswith(" so far)"))
+    [line] = result.stderr.splitlines()
     assert line.startswith("error: ")
     assert message in line
 
@@ -39,6 +38,7 @@ def test_help_needs_no_tensorflow(name, tmp_path):
     assert "--model" in succeeds(command(name, "--help"), cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_from_a_file_of_pairs_to_n_best_lists_with_nothing_else_on_either_stream(tmp_path):
     (tmp_path / "pairs.tsv").write_text("".join(f"{de}\t{en}\n" for en, de in PAIRS[:200]), "utf-8")
     corpus = ["--corpus=/dev/stdin", "--source_column=2", "--target_column=1"]
@@ -47,7 +47,7 @@ def test_from_a_file_of_pairs_to_n_best_lists_with_nothing_else_on_either_stream
         command("train", *flags), input=(tmp_path / "pairs.tsv").read_text("utf-8"), cwd=tmp_path
     )
     assert (trained.returncode, trained.stdout) == (0, "")
-    lines = [x for x in trained.stderr.splitlines() if not x.endswith("so far)")]  # Heartbeats.
+    lines = dict.fromkeys(trained.stderr.splitlines())  # A heartbeat may repeat the training line.
     starts = [line.split()[0] for line in lines]
     assert starts == [
         "Learnt",

@@ -158,6 +158,7 @@ def test_a_damaged_store_is_named(finished):
         train(finished)
 
 
+@pytest.mark.slow
 def test_a_longer_run_goes_on_in_float16_with_a_loss_scale(finished, capsys):
     train(finished, steps=35, overrides={"training.precision": "float16"})
     assert "Resuming after step 30" in capsys.readouterr().err
@@ -185,6 +186,7 @@ def test_a_gpu_packs_and_compiles_by_default_and_resumes_exactly(tmp_path, monke
     assert (training.packing, training.fixed_shapes) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_run_that_began_unpacked_keeps_its_batches_on_a_gpu(
     finished, unbroken, monkeypatch, capsys
 ):
@@ -195,6 +197,7 @@ def test_a_run_that_began_unpacked_keeps_its_batches_on_a_gpu(
     assert same_weights(finished, unbroken)
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_halves_the_micro_batches_and_says_so(tmp_path, monkeypatch, capsys):
     def traced(self, inputs):
         if inputs.first_step >= 3 and len(inputs.batches.shards.labels[0]) < needed:
@@ -244,6 +247,7 @@ def test_a_bad_corpus_leaves_no_folder(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_run_cut_short_in_set_up_starts_again(finished, unbroken):
     shutil.rmtree(finished / "checkpoints")
     for name in ("weights.npz", "data/fingerprint", "data/index.npz"):
@@ -253,6 +257,7 @@ def test_a_run_cut_short_in_set_up_starts_again(finished, unbroken):
     assert same_weights(finished, unbroken)
 
 
+@pytest.mark.slow
 def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
     def poison(step):
         table = step.variables["embedding/table"]
@@ -383,6 +388,7 @@ def validation_corpora(folder):
         yield Corpus(source=folder / f"{name}.en", target=folder / f"{name}.de")
 
 
+@pytest.mark.slow
 def test_every_validation_corpus_is_used(tmp_path):
     first, second = validation_corpora(tmp_path)
     train(tmp_path / "model", valid=[first, second], steps=1)
