@@ -15,7 +15,7 @@ from t2t_keras.text.directions import UNSPECIFIED, Direction
 from t2t_keras.text.sentences import normalize
 from tests.export.libraries import variants
 from tests.pretrained import peers
-from tests.support import ANY_TEXT, SOURCES, VERSE, same_weights
+from tests.support import ANY_TEXT, SOURCES, VERSE, same_weights, stored_weights
 
 pytestmark = pytest.mark.slow
 TEXTS, STEPS = SOURCES[:3], 6
@@ -222,6 +222,7 @@ def test_the_manuals_examples_translate_as_we_do_without_this_package(
     small, whole = tmp_path / "exports/ct2/model.bin", tmp_path / "float32/model.bin"
     small.parent.rename(whole.parent)
     t2t_keras.export_model(model_dir, small.parent, format="ctranslate2", precision="int8")
-    assert small.stat().st_size < whole.stat().st_size / 2
+    parameters = sum(x.size for x in stored_weights(model_dir).values())
+    assert whole.stat().st_size - small.stat().st_size > 2.5 * parameters  # Nearly 3 bytes of 4.
     found = libraries.in_library("CTranslate2", tmp_path, SOURCES, is_greedy=False)
     assert np.mean(np.array(found) == translator.translate(SOURCES)) >= 0.9
