@@ -18,9 +18,10 @@ def report_on_pairs(pairs: ValidationSet, before: Sequence[str], after: Sequence
         else:
             log.info(f"{subject} is {found.scores.bleu:.2f}; the original has no {direction}")
         if found.significant and found.scores.bleu < found.baseline.bleu:
+            where = f" at {direction}" if which else ""
             log.warning(
-                "fine-tuning made the model worse; keep the original, or check the corpus and "
-                "train again with a lower training.learning_rate"
+                f"fine-tuning made the model worse{where}; keep the original, or check the corpus "
+                "and train again with a lower training.learning_rate"
             )
 
 
