@@ -68,7 +68,8 @@ def test_a_language_model_validates_on_every_text(tmp_path):
 def test_a_language_model_takes_the_compiled_step(tmp_path, capsys):
     overrides = {**SMALL_LM, "training.fixed_shapes": True, "training.micro_batch_tokens": 128}
     t2t_keras.train("lm_tiny", tmp_path, [VERSE * 60], steps=100, overrides=overrides)
-    assert float(capsys.readouterr().err.split()[-1]) < 2.5  # It begins at 5.7.
+    loss = capsys.readouterr().err.rpartition("  validation loss ")[2].split()[0]
+    assert float(loss) < 2.5  # It begins at 5.7.
 
 
 def test_data_and_tokenizers_of_the_other_kind_are_refused(lm_dir, tmp_path):

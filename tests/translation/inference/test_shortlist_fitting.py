@@ -98,4 +98,5 @@ def test_exports_with_a_shortlist_translate_as_the_model_does(flat_model, tmp_pa
         for each in (paths[0], halved)
     )
     assert half != full
-    assert np.median(np.abs(np.subtract(half, full))) < 0.1 * np.std(full)
+    # One rounding of such a score to bfloat16 is already a tenth of the scores' spread.
+    assert np.median(np.abs(np.subtract(half, full))) < 0.3 * np.std(full)
