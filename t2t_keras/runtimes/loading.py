@@ -90,14 +90,10 @@ def load(
         return Translator(_in_litert(location, in_litert, exact)[0])
     open_keras = functools.partial(_keras_engine, location, precision, batch_size, threads, exact)
     if precision == "auto" and _suits_int8(location):
-        try:
-            engine, manifest = _in_litert(location, in_litert, exact, retry=False)
-            if manifest["drift"] <= _MOST_DRIFT:
-                log.info("Translating in int8, with LiteRT")
-                return Translator(engine, open_keras)
-            log.info("In int8 this model's scores drift too far")
-        except ConversionError as error:
-            log.warning(str(error))
+        engine = _accurate_int8(location, in_litert, exact)
+        if engine is not None:
+            log.info("Translating in int8, with LiteRT")
+            return Translator(engine, open_keras)
     opened = open_keras()
     if precision == "auto":
         log.info("Translating in float32, with TensorFlow")
@@ -132,14 +128,10 @@ def load_generator(
         return Functions(trained).pipeline()
 
     if precision == "auto" and _suits_int8(location):
-        try:
-            engine, manifest = _in_litert(location, in_litert, retry=False)
-            if manifest["drift"] <= _MOST_DRIFT:
-                log.info("Generating in int8, with LiteRT. Scores and seeded samples use float32")
-                return Generator(engine, open_keras)
-            log.info("In int8 this model's scores drift too far")
-        except ConversionError as error:
-            log.warning(str(error))
+        engine = _accurate_int8(location, in_litert)
+        if engine is not None:
+            log.info("Generating in int8, with LiteRT. Scores and seeded samples use float32")
+            return Generator(engine, open_keras)
         log.info("Generating in float32, with TensorFlow")
     return Generator(open_keras())
 
@@ -162,6 +154,21 @@ def _suits_int8(location: Location) -> bool:
     # Without a driver, skip importing TensorFlow.
     has_driver = shutil.which("nvidia-smi") is not None
     return not (has_driver and startup.import_tensorflow().config.list_physical_devices("GPU"))
+
+
+def _accurate_int8(
+    location: Location, engine: Callable[[Path, Any, Tokenizer], _Engine], exact: bool = False
+) -> _Engine | None:
+    """Opens a model's int8 conversion, or logs why not if it fails or its scores drift too far."""
+    try:
+        opened, manifest = _in_litert(location, engine, exact, retry=False)
+    except ConversionError as error:
+        log.warning(str(error))
+        return None
+    if manifest["drift"] <= _MOST_DRIFT:
+        return opened
+    log.info("In int8 this model's scores drift too far")
+    return None
 
 
 def _predict(location: Location, timeout: float, threads: int | None) -> Predict:
