@@ -84,7 +84,8 @@ def export_saved_model(
 def _check(path: str, servable: Servable, max_bytes: int, tolerance: float) -> None:
     """Raises a UserError if the export at `path` does not agree with the model.
 
-    The export is first loaded through a session and warmed up, as TensorFlow Serving does.
+    The export is loaded through a session, as in TensorFlow Serving. A session optimises the whole
+    pipeline again for each signature, so the others that wrap the same pipeline are not run.
     """
     texts = [text for text in (*SAMPLES, " ".join(SAMPLES[:2])) if len(text.encode()) <= max_bytes]
     with native_logs_hidden():
@@ -94,7 +95,5 @@ def _check(path: str, servable: Servable, max_bytes: int, tolerance: float) -> N
         with native_logs_hidden():
             return loaded.run(name, inputs)
 
-    for name, inputs in servable.warmup_requests().items():
-        run(name, inputs)
     if difference := servable.difference(run, texts, tolerance):
         raise UserError(f"{difference}, so it was not published; check that the model works")

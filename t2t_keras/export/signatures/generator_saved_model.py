@@ -55,6 +55,7 @@ class Signatures:
         Generated text is not compared: rounding may swap two tokens that nearly tie, which changes
         all later ones.
         """
+        run("serving_default", self.warmup_requests()["serving_default"])
         found, pipeline = run("score", {"text": texts})["log_prob"], self._functions.pipeline()
         for text, got in zip(texts, found, strict=True):
             if not math.isclose(got, expected := pipeline.score(text)[0], rel_tol=tolerance):
