@@ -4,7 +4,9 @@ echo "A dog runs." | t2t-translate --model=model
 t2t-translate --model=model --document=film.srt --output=film.de.srt
 """
 
+import atexit
 import functools
+import gc
 import os
 from typing import Any, NoReturn
 
@@ -136,6 +138,8 @@ def _translate_document(output: str | None, options: dict[str, Any]) -> None:
 
 
 def main() -> NoReturn:
+    # Every output is closed by then, and a last collection would add a twelfth to a short run.
+    atexit.register(gc.freeze)
     command.run(_translate, FLAGS, __doc__, "Translating")
 
 

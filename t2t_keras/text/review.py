@@ -45,8 +45,11 @@ def text_flags(source: str, translation: str) -> Iterator[str]:
 
 
 def has_repeats(source: str, translation: str) -> bool:
-    (triples, doubles), (more_triples, more_doubles) = map(_repeats, (source, translation))
-    return more_triples - triples >= REPEATED_TRIPLES or more_doubles > doubles
+    triples, doubles = _repeats(translation)
+    if triples < REPEATED_TRIPLES and not doubles:  # Most sentences spare the source's count.
+        return False
+    allowed_triples, allowed_doubles = _repeats(source)
+    return triples - allowed_triples >= REPEATED_TRIPLES or doubles > allowed_doubles
 
 
 def length_flags(expected: float, length: int) -> Iterator[str]:

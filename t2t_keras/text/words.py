@@ -1,5 +1,6 @@
 """Splits a text into words and punctuation marks, called units, to compare it with another text."""
 
+import functools
 import unicodedata
 
 import regex
@@ -26,6 +27,7 @@ def cased_key(unit: str) -> str:
     return unicodedata.normalize("NFC", _IGNORED.sub("", unit))
 
 
+@functools.lru_cache(4096)
 def key(unit: str) -> str:
     """Returns a unit's comparison key, which ignores case, spacing and Unicode composition."""
     return cased_key(unit).lower()

@@ -60,7 +60,8 @@ class Attempts:
     def __call__(self, sentences: dict[int, MaskedSentence]) -> dict[int, MaskedResult]:
         done: dict[int, MaskedResult] = {}
         for attempt in ATTEMPTS:
-            waiting = {n: each for n, each in sentences.items() if n not in done}
+            if not (waiting := {n: each for n, each in sentences.items() if n not in done}):
+                return done
             sources = {n: self.source(each, attempt) for n, each in waiting.items()}
             for n, result in self.translate(waiting, sources, attempt).items():
                 if checked := self.check(result, waiting[n], sources[n], attempt):
