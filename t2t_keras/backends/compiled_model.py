@@ -8,6 +8,7 @@ import ctypes
 import functools
 import importlib.util
 import math
+import mmap
 import os
 import sys
 import weakref
@@ -45,8 +46,15 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Any:
     """Returns an array of zeros that LiteRT can use as a tensor."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _ALIGNMENT + _OVERREAD_BYTES, np.uint8)
-    start = -memory.__array_interface__["data"][0] % _ALIGNMENT
-    return memory[start : start + size].view(dtype).reshape(shape)
+    start = -_address(memory) % _ALIGNMENT
+    return np.ndarray(shape, dtype, memory, start)
+
+
+def mapped_zeros(count: int) -> Any:
+    """Returns aligned float32 zeros in pages that go back to the system when the array is freed."""
+    # A shared mapping, the default, would let forked workers overwrite each other's tensors.
+    memory = mmap.mmap(-1, 4 * count + _OVERREAD_BYTES, mmap.MAP_PRIVATE)
+    return np.ndarray((count,), np.float32, memory)
 
 
 class Model:
@@ -88,15 +96,15 @@ class CompiledModel:
     def bind(self, signature: str, arrays: Mapping[str, Any]) -> Callable[[], None]:
         """Returns a call that runs `signature` on `arrays`, which hold its inputs and outputs.
 
-        The arrays must come from `aligned_zeros`. LiteRT plans again whenever their shapes differ
-        from those of the signature's last run.
+        The arrays must come from `aligned_zeros` or `mapped_zeros`. LiteRT plans again whenever
+        their shapes differ from those of the signature's last run.
         """
         number, sides = self._model.signatures[signature]
         inputs, outputs = ([_tensor_buffer(arrays[name]) for name in names] for names in sides)
         arguments = [self._handle, _Size(number)]
         for buffers in (inputs, outputs):
             arguments += [_Size(len(buffers)), (_Handle * len(buffers))(*buffers)]
-        run = _library().LiteRtRunCompiledModel
+        run = _library(ctypes.CDLL).LiteRtRunCompiledModel
 
         def call() -> None:
             if status := run(*arguments):
@@ -107,11 +115,14 @@ class CompiledModel:
 
 
 @functools.cache
-def _library() -> Any:
-    """Opens the library in LiteRT's wheel, without importing the package's own extensions."""
+def _library(kind: type[ctypes.CDLL] = ctypes.PyDLL) -> Any:
+    """Opens the library in LiteRT's wheel, without importing the package's own extensions.
+
+    Only a `CDLL` releases the GIL, which a brief call would then wait far longer to get back.
+    """
     package = importlib.util.find_spec("ai_edge_litert")
     name = "libLiteRt.dylib" if sys.platform == "darwin" else "libLiteRt.so"
-    return ctypes.CDLL(str(Path(str(package and package.origin)).with_name(name)))
+    return kind(str(Path(str(package and package.origin)).with_name(name)))
 
 
 @functools.cache
@@ -185,6 +196,15 @@ def _signatures(model: Any) -> Iterator[tuple[str, list[str], list[str]]]:
 
 
 def _tensor_buffer(array: Any) -> Any:
-    kind = _TensorType(_ELEMENT_TYPES[array.dtype], array.ndim, array.shape)
-    memory = _Handle(array.__array_interface__["data"][0]), _Size(array.nbytes)
-    return _created("CreateTensorBufferFromHostMemory", ctypes.byref(kind), *memory, None)
+    kind = _tensor_type(array.dtype, array.shape)
+    memory = _Handle(_address(array)), _Size(array.nbytes)
+    return _created("CreateTensorBufferFromHostMemory", kind, *memory, None)
+
+
+@functools.lru_cache(64)  # The layers of a model share their shapes.
+def _tensor_type(dtype: Any, shape: tuple[int, ...]) -> Any:
+    return ctypes.byref(_TensorType(_ELEMENT_TYPES[dtype], len(shape), shape))
+
+
+def _address(array: Any) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(array))

@@ -8,12 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from t2t_keras.search.sentence_search import Finished, GreedySearch, SearchRules, SentenceSearch
-from t2t_keras.translation.continuous.tensors import LENGTH_STEP, Shape, StepTensors, padded
-
-# A resize copies the KV cache and makes LiteRT plan again, so it waits until the batch could shrink
-# to this share of its size.
-_WORTH_SHRINKING = 0.75
-_BEAM_STEP = 4  # The number of beams in a step is a multiple of this.
+from t2t_keras.translation.continuous.shapes import Shape
+from t2t_keras.translation.continuous.tensors import StepTensors
 
 
 class Task(NamedTuple):
@@ -39,72 +35,57 @@ class _Row:
 
 
 class Batch(abc.ABC):
-    """Holds the sentences that one thread is decoding, each in a row of `tensors`."""
+    """Holds the sentences that one thread is decoding, in the first rows of `tensors`."""
 
     _search: Callable[..., Any]
 
     def __init__(
-        self,
-        tensors: StepTensors,
-        rules: SearchRules,
-        start_id: int,
-        program: str,
-        spare_slots: int,
+        self, tensors: StepTensors, rules: SearchRules, start_id: int, program: str
     ) -> None:
-        self._tensors, self._rules, self._start_id, self._program = (
-            tensors,
-            rules,
-            start_id,
-            program,
-        )
-        self._spare_slots = spare_slots
-        self._rows: dict[int, _Row] = {}
+        self._tensors, self._rules = tensors, rules
+        self._start_id, self._program = start_id, program
+        self._rows: list[_Row] = []
+        self.longest_source = 0
 
     def __len__(self) -> int:
         return len(self._rows)
 
-    @property
-    def longest_source(self) -> int:
-        return max((len(row.task.source) for row in self._rows.values()), default=0)
-
     def admit(self, tasks: Sequence[Task]) -> None:
-        """Encodes the sources of `tasks` into free rows."""
-        self._resize_for(
-            len(self) + len(tasks), max(self.longest_source, *(len(x.source) for x in tasks))
-        )
-        free = [row for row in range(self._tensors.shape.rows) if row not in self._rows]
-        self._tensors.encode([task.source for task in tasks], free[: len(tasks)])
-        for row, task in zip(free, tasks, strict=False):
+        """Encodes the sources of `tasks` into new rows."""
+        kept = len(self)
+        for task in tasks:
             search = self._search(self._rules, task.limit, task.forced)
-            self._rows[row] = _Row(task, search, tokens=[self._start_id])
+            self._rows.append(_Row(task, search, tokens=[self._start_id]))
+        self._measure_sources()
+        self._fit(kept)
+        self._tensors.encode([task.source for task in tasks], kept)
 
-    def fit(self) -> None:
-        """Makes room for the next step, and drops free rows and padding if that is worth a copy."""
-        if self._rows:
-            self._resize_for(len(self), self.longest_source)
-
-    @abc.abstractmethod
     def step(self) -> None:
         """Adds a token to every sentence, and finishes those whose search has ended."""
+        self._fit(len(self))
+        if not (ended := self._advance()):
+            return
+        for number in reversed(ended):  # The last row fills each gap, so none is left to pad.
+            row, last = self._rows[number], self._rows.pop()
+            if last is not row:
+                self._rows[number] = last
+                self._tensors.move(len(self), number)
+            row.task.finish(row.search.finished, row.coverage[: len(row.task.source)])
+        self._measure_sources()
 
-    def _resize_for(self, rows: int, source: int) -> None:
-        """Resizes the tensors if they are too small for this much, or much too large."""
-        slots = max((row.length for row in self._rows.values()), default=1)
-        needed, now = (
-            Shape(rows, self._rules.beam_size, padded(source), padded(slots)),
-            self._tensors.shape,
-        )
-        fits = needed.beam_size == now.beam_size and all(map(int.__le__, needed, now))
-        size, size_now = (x.rows * (x.source + x.slots) for x in (needed, now))
-        if not fits or size + self._spare_slots < _WORTH_SHRINKING * size_now:
-            if rows * LENGTH_STEP <= self._spare_slots:  # Growing would cost more than the padding.
-                needed = needed._replace(slots=max(needed.slots, needed.source) + LENGTH_STEP)
-            self._tensors.resize(needed, list(self._rows))
-            self._rows = dict(enumerate(self._rows.values()))
+    @abc.abstractmethod
+    def _advance(self) -> list[int]:
+        """Runs one decoding step, and returns the rows whose search has ended, in order."""
 
-    def _finish(self, number: int) -> None:
-        row = self._rows.pop(number)
-        row.task.finish(row.search.finished, row.coverage[: len(row.task.source)])
+    def _measure_sources(self) -> None:
+        self.longest_source = max((len(row.task.source) for row in self._rows), default=0)
+
+    def _fit(self, kept: int) -> None:
+        slots = beams = 0
+        for row in self._rows:
+            slots, beams = max(slots, row.length), beams + len(row.tokens)
+        needed = Shape(len(self), self._rules.beam_size, self.longest_source, slots, beams)
+        self._tensors.fit(needed, kept)
 
 
 class GreedyBatch(Batch):
@@ -112,48 +93,40 @@ class GreedyBatch(Batch):
 
     _search = GreedySearch
 
-    def step(self) -> None:
-        tensors = self._tensors
-        if max(row.length for row in self._rows.values()) > tensors.shape.slots:
-            self.fit()
-        rows, count = self._rows, tensors.shape.rows
-        tokens, positions = [0] * count, [0] * count
-        for number, row in rows.items():
-            tokens[number], positions[number] = row.tokens[0], row.position
-        tensors.tokens[:], tensors.positions[:] = tokens, positions
-        depths, own = tensors.depths[:, 0], tensors.positions + 1
+    def _advance(self) -> list[int]:
+        tensors, rows, count = self._tensors, self._rows, len(self)
+        every, positions = np.arange(count), tensors.positions[:count]
+        tensors.tokens[:count] = [row.tokens[0] for row in rows]
+        positions[:] = [row.position for row in rows]
+        depths, own = tensors.depths[:count, 0], positions + 1
         depths[:, 0] = own
-        log_probs, candidates = (each.tolist() for each in tensors.run(self._program, count))
-        every = np.arange(count)
-        tensors.write(every, tensors.positions)
+        log_probs, candidates = (each.tolist() for each in tensors.run(self._program))
+        tensors.write(every, positions)
         depths[every, own] = own
         tensors.coverage += tensors.attention
 
-        for number, row in list(rows.items()):
+        ended = []
+        for number, row in enumerate(rows):
             if row.task.forced is not None and not row.position:
                 tensors.coverage[number] = 0
             row.tokens[0] = token = row.search.advance(log_probs[number], candidates[number])
             row.position, row.length = row.length, row.length + 1
             if token is None:
                 row.coverage = tensors.coverage[number, 0].tolist()
-                self._finish(number)
+                ended.append(number)
+        return ended
 
 
 class BeamBatch(Batch):
     """Shares a row's slots among its beams, and reuses a slot once no live beam has its token."""
 
     _search = SentenceSearch
-    _count = 0  # How many beams the last step had room for.
 
-    def step(self) -> None:
-        tensors = self._tensors
-        if max(row.length for row in self._rows.values()) > tensors.shape.slots:
-            self.fit()
+    def _advance(self) -> list[int]:
+        tensors, width, first = self._tensors, self._rules.beam_size, 0
         log_probs, candidates = self._run()
-
-        width, first = self._rules.beam_size, 0
-        places, parent_places = [], []
-        for number, row in list(self._rows.items()):
+        ended, places, parent_places = [], [], []
+        for number, row in enumerate(self._rows):
             last, start = first + len(row.tokens), number * width
             if row.task.forced is not None and not row.position:
                 tensors.coverage[number] = 0
@@ -162,7 +135,7 @@ class BeamBatch(Batch):
                 row.coverage = tensors.coverage[number, row.search.winner].tolist()
             first = last
             if not parents:
-                self._finish(number)
+                ended.append(number)
                 continue
             _give_slots(row, parents)
             for beam, parent in enumerate(parents):
@@ -170,40 +143,36 @@ class BeamBatch(Batch):
                     places.append(start + beam)
                     parent_places.append(start + parent)
         if places:
-            after, before = np.array([places, parent_places])
+            after, before = np.array(places), np.array(parent_places)
             for array in (tensors.depths, tensors.coverage):
                 by_place = array.reshape(-1, array.shape[2])
                 by_place[after] = by_place.take(before, axis=0)
+        return ended
 
     def _run(self) -> tuple[Any, Any]:
         """Runs the step for the live beams, caches their tokens, and returns their candidates."""
         tensors, width = self._tensors, self._rules.beam_size
         columns: list[int] = []
-        for number, row in self._rows.items():
+        for number, row in enumerate(self._rows):
             for beam, token in enumerate(row.tokens):
                 columns += token, row.position, number * width + beam, number, row.slots[beam]
         tokens, positions, places, rows, slots = np.array(columns).reshape(-1, 5).T
         live, own = len(tokens), positions + 1
-        tensors.tokens[:live], tensors.positions[:live], tensors.places[:live] = (
-            tokens,
-            positions,
-            places,
-        )
-        tensors.beams.fill(0)
-        tensors.beams.put(places, np.arange(live))
-        depths = tensors.depths.reshape(len(tensors.places), -1)
+        tensors.tokens[:live] = tokens
+        tensors.positions[:live] = positions
+        tensors.places[:live] = places
+        tensors.beams.put(places, np.arange(live))  # A dead beam's place keeps any valid number.
+        depths = tensors.depths.reshape(tensors.beams.size, -1)
         depths[places, 0] = own
 
-        if not _WORTH_SHRINKING * self._count - _BEAM_STEP <= live <= self._count:
-            self._count = -(-(live + live // 8) // _BEAM_STEP) * _BEAM_STEP
-        offers = tensors.run(self._program, min(self._count, len(tensors.places)))
+        log_probs, candidates = tensors.run(self._program)
         tensors.write(rows, slots)
         depths[places, slots + 1] = own
         tensors.coverage += tensors.attention
         wanted = (
             None if self._rules.no_repeat_ngram_size else width + 1 + len(self._rules.suppressed)
         )
-        return tuple(each[:live, :wanted].tolist() for each in offers)
+        return log_probs[:live, :wanted].tolist(), candidates[:live, :wanted].tolist()
 
 
 def _give_slots(row: _Row, parents: list[int]) -> None:

@@ -18,6 +18,7 @@ from t2t_keras.search.sentence_search import Finished, SearchRules
 from t2t_keras.text.tokenizer import Tokenizer
 from t2t_keras.translation.continuous.batch import Batch, BeamBatch, GreedyBatch, Task
 from t2t_keras.translation.continuous.layout import SPARE_CANDIDATES, ProgramLayout
+from t2t_keras.translation.continuous.shapes import ShapePlanner
 from t2t_keras.translation.continuous.tensors import StepTensors
 from t2t_keras.translation.inference.batching import Hypothesis
 from t2t_keras.translation.inference.omissions import find_omission
@@ -33,8 +34,10 @@ Take: TypeAlias = Callable[[Fits], Sequence[tuple[list[int], Callable[[Any], Non
 _REFILL_SHARE = 1 / 16
 # A batch's KV cache may take this share of the weights' size, or this many bytes. A larger batch
 # saves no time, since its keys and values no longer stay in the processor's caches.
-_CACHE_SHARE, _MIN_CACHE_BYTES = 0.4, 4e6
-_SPARE_BYTES = 300_000  # Reading this much padding in each step costs less than a resize.
+_CACHE_SHARE, _MIN_CACHE_BYTES = 0.4, 8e6
+# A worker frees its KV caches after this many sentences, or a server's memory would creep up with
+# each batch that is the largest so far. New pages are too slow to do so after every batch.
+_MAX_AGE = 1000
 _SHARED_BYTES = 16e6  # A smaller model's matrix products end before a second thread wakes.
 _MIN_SHARED_BATCH = 8  # Batches shrink to give each worker one, but not below this size.
 
@@ -51,12 +54,8 @@ class ContinuousSearch:
         batch_size: int,
         workers: int,
     ) -> None:
-        self._model, self._layout, self._tokenizer, self._decoding = (
-            model,
-            layout,
-            tokenizer,
-            decoding,
-        )
+        self._model, self._layout = model, layout
+        self._tokenizer, self._decoding = tokenizer, decoding
         self.batch_size, self.workers = batch_size, workers
         self._most_slots = max(_MIN_CACHE_BYTES, _CACHE_SHARE * model.size) / layout.slot_bytes
         self._lone_threads = workers if model.size > _SHARED_BYTES else 1
@@ -68,6 +67,8 @@ class ContinuousSearch:
 
     def __call__(self, sources: list[list[int]], options: SearchOptions) -> list[list[Hypothesis]]:
         """Returns each source's hypotheses, best first."""
+        if not sources:
+            return []
         # The longest go first, so that a batch has little padding and workers finish together.
         waiting = sorted(range(len(sources)), key=lambda row: len(sources[row]))
         found: dict[int, list[Hypothesis]] = {}
@@ -113,7 +114,7 @@ class ContinuousSearch:
         """
         rules, most_rows = self._rules(options), min(most_rows, self.batch_size)
         with self._borrowed(self._lone_threads if is_alone else 1) as (_, tensors):
-            batch, filled, fitted = self._batch(tensors, rules), 0, 0
+            batch, filled = self._batch(tensors, rules), 0
             while True:
                 if len(batch) <= refill_share * filled and (
                     taken := take(self._fitting(batch, most_rows, options))
@@ -121,11 +122,10 @@ class ContinuousSearch:
                     batch.admit([self._task(*each, rules, options) for each in taken])
                     filled = len(batch)
                 elif not batch:
-                    return
-                elif len(batch) < fitted:
-                    batch.fit()
-                fitted = len(batch)
+                    break
                 batch.step()
+            if tensors.age >= _MAX_AGE:
+                tensors.clear()
 
     def attend(self, source_ids: Any, target_ids: Any) -> Any:
         """Returns every head's cross-attention weights [layers · H, T, S] for one sentence pair."""
@@ -163,8 +163,7 @@ class ContinuousSearch:
         offered = self._layout.candidates["beams"] - SPARE_CANDIDATES
         program = "greedy" if wanted == 1 else "beams" if wanted <= offered else "widest"
         kind = GreedyBatch if program == "greedy" else BeamBatch
-        spare_slots = _SPARE_BYTES // self._layout.slot_bytes
-        return kind(tensors, rules, self._tokenizer.start_id, program, spare_slots)
+        return kind(tensors, rules, self._tokenizer.start_id, program)
 
     def _rules(self, options: SearchOptions) -> SearchRules:
         own = self._decoding
@@ -219,8 +218,7 @@ class ContinuousSearch:
                 worker = self._idle[threads].get_nowait()
             except queue.Empty:
                 compiled = CompiledModel(self._model, threads)
-                worker = compiled, StepTensors(compiled, self._layout)
-            yield worker
-            self._idle[threads].put(
-                worker
-            )  # After an error its state is unknown, so it is dropped.
+                plan = ShapePlanner(self._model.size, self._layout.slot_bytes)
+                worker = compiled, StepTensors(compiled, self._layout, plan)
+            yield worker  # After an error its state is unknown, so it is not put back.
+            self._idle[threads].put(worker)

@@ -1,172 +1,128 @@
-"""Owns the memory that the programs read and write, and keeps the KV cache in place."""
+"""Owns the tensors that the encoder and a decoding step read and write, and runs those programs."""
 
-import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from t2t_keras.backends.compiled_model import CompiledModel, aligned_zeros
-from t2t_keras.translation.continuous.layout import ProgramLayout, cache_name
+from t2t_keras.translation.continuous.kv_cache import KVCache
+from t2t_keras.translation.continuous.layout import ProgramLayout
+from t2t_keras.translation.continuous.shapes import Shape, ShapePlanner
 
-LENGTH_STEP = 8  # Lengths are multiples of this, so that shapes change seldom.
-
-
-class Shape(NamedTuple):
-    rows: int  # R
-    beam_size: int  # K
-    source: int  # S
-    slots: int  # L
-
-
-class _Arena:
-    """Hands out arrays from one block of memory, which is reused since new pages are slow."""
-
-    def __init__(self) -> None:
-        self._block = aligned_zeros((0,))
-
-    def arrays(self, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
-        """Returns float32 arrays of these shapes, with stale numbers that masks must hide."""
-        # Each layer, along the first axis, is a tensor of its own and starts on a 64-byte boundary.
-        strides = [-(-math.prod(shape[1:]) // 16) * 16 for shape in shapes]
-        total = sum(shape[0] * stride for shape, stride in zip(shapes, strides, strict=True))
-        if len(self._block) < total:
-            self._block = aligned_zeros((total * 5 // 4,))
-        arrays, start = [], 0
-        for shape, stride in zip(shapes, strides, strict=True):
-            layers = self._block[start : start + shape[0] * stride].reshape(shape[0], stride)
-            arrays.append(layers[:, : math.prod(shape[1:])].reshape(shape))
-            start += layers.size
-        return arrays
+_SELF_ATTENTION, _CROSS_ATTENTION = ("keys", "values"), ("memory_keys", "memory_values")
 
 
 class StepTensors:
     """Holds the inputs and the outputs of a decoding step, for a batch of the current `shape`."""
 
-    def __init__(self, model: CompiledModel, layout: ProgramLayout) -> None:
-        self._model, self._layout = model, layout
-        self._arenas, self._encoder_arena = (_Arena(), _Arena()), _Arena()
-        self.shape = Shape(0, 0, 0, 0)
-        self.source_mask = self.depths = self.coverage = aligned_zeros((0,))
-        self._caches: dict[tuple[str, int], Any] = {}  # By kind and member: [layers, R, H, ·, d].
+    def __init__(self, model: CompiledModel, layout: ProgramLayout, plan: ShapePlanner) -> None:
+        self._model, self._layout, self._plan = model, layout, plan
+        self.clear()
 
-    def resize(self, shape: Shape, kept: Sequence[int]) -> None:
-        """Changes to `shape`. The rows `kept` become the first ones, and the others are empty."""
-        old_caches, old_by_row = self._caches, (self.source_mask, self.depths, self.coverage)
-        self._arenas, self.shape = self._arenas[::-1], shape
-        rows, beam_size, source, slots = shape
-        sizes = self._cache_shapes(rows, source, slots)
-        self._caches = dict(zip(sizes, self._arenas[0].arrays(list(sizes.values())), strict=True))
+    def clear(self) -> None:
+        """Frees the KV caches, so that the next batch starts from nothing."""
+        self._past = KVCache(self._layout, _SELF_ATTENTION)
+        self._memory, self._encoded = (KVCache(self._layout, _CROSS_ATTENTION) for _ in range(2))
+        self.shape = Shape(0, 0, 0, 0, 0)
+        self.age = 0  # The number of sentences since the last `clear`.
+        self.source_mask = self.depths = self.coverage = aligned_zeros((0,))
+        self._steps: dict[str, Callable[[], tuple[Any, Any]]] = {}
+
+    def fit(self, needed: Shape, kept: int) -> None:
+        """Makes the tensors at least as large as `needed`, and keeps their first `kept` rows."""
+        if (shape := self._plan(self.shape, needed)) == self.shape:
+            return
+        rows, beam_size, source, slots, beams = self.shape = shape
+        self._memory.resize(rows, source, kept)
+        self._past.resize(rows, slots, kept)
+        before = self._by_row
         self.source_mask = aligned_zeros((rows, source))
         # For each beam, its own position and then that of each slot's token, counted from 1. A slot
         # that holds no token of the beam has 0.
         self.depths = aligned_zeros((rows, beam_size, 1 + slots), np.int32)
         self.coverage = aligned_zeros((rows, beam_size, source))
+        for new, old in zip(self._by_row, before, strict=True) if kept else ():
+            length = min(new.shape[-1], old.shape[-1])
+            new[:kept, ..., :length] = old[:kept, ..., :length]
         self.attention = aligned_zeros((rows, beam_size, source))
         self.beams = aligned_zeros((rows, beam_size), np.int32)
-        self._allocate_flat(rows * beam_size)
-        self._steps: dict[tuple[str, int], Callable[[], None]] = {}
-        if not kept:
-            return
-        for new, before in zip(
-            (self.source_mask, self.depths, self.coverage), old_by_row, strict=True
-        ):
-            length = min(new.shape[-1], before.shape[-1])
-            new[: len(kept), ..., :length] = before[kept, ..., :length]
-        for name, new in self._caches.items():
-            length = min(new.shape[3], old_caches[name].shape[3])
-            for row, before in enumerate(kept):  # Indexing by a list would make a second copy.
-                new[:, row, :, :length] = old_caches[name][:, before, :, :length]
+        self._allocate_flat(beams)
+        self._steps = {}
 
-    def encode(self, sources: Sequence[Sequence[int]], rows: Sequence[int]) -> None:
-        """Runs the encoder, and starts each of `rows` with the memory of its source."""
-        length = padded(max(map(len, sources)))
-        ids, mask = (aligned_zeros((len(rows), length), kind) for kind in (np.int32, np.float32))
+    def move(self, row: int, to: int) -> None:
+        """Copies all that is known of one row's sentence to another row."""
+        for array in self._by_row:
+            array[to] = array[row]
+        for array in (*self._memory.arrays.values(), *self._past.arrays.values()):
+            for layer in array:  # Across layers NumPy would suspect an overlap, and copy twice.
+                layer[to] = layer[row]
+
+    def encode(self, sources: Sequence[Sequence[int]], first_row: int) -> None:
+        """Runs the encoder, and starts a row for each source with that source's memory."""
+        count, length = len(sources), max(map(len, sources))
+        ids, mask = (aligned_zeros((count, length), kind) for kind in (np.int32, np.float32))
         for number, source in enumerate(sources):
             ids[number, : len(source)], mask[number, : len(source)] = source, 1
-        sizes = self._cache_shapes(len(rows), length, 0)
-        memory = dict(zip(sizes, self._encoder_arena.arrays(list(sizes.values())), strict=True))
-        self._model.bind("encode", {"source_ids": ids, "source_mask": mask, **_by_layer(memory)})()
-        for name, new in memory.items():
-            if new.size:
-                self._caches[name][:, rows, :, :length] = new
+        is_in_place = first_row == 0 and length == self.shape.source
+        encoded = self._memory if is_in_place else self._encoded
+        encoded.resize(count, length)
+        inputs = {"source_ids": ids, "source_mask": mask}
+        self._model.bind("encode", inputs | encoded.inputs(count))()
+        rows = slice(first_row, first_row + count)
+        for name, new in () if is_in_place else encoded.arrays.items():
+            self._memory.arrays[name][:, rows, :, :length] = new[:, :count]
         self.source_mask[rows] = self.depths[rows] = self.coverage[rows] = 0
         self.source_mask[rows, :length] = mask
+        self.age += count
 
-    def run(self, program: str, count: int) -> tuple[Any, Any]:
-        """Runs a step for the first `count` beams, and returns log-probabilities and tokens."""
-        if (program, count) not in self._steps:
-            self._steps[program, count] = self._bound(program, count)
-        self._steps[program, count]()
-        return self._offers[program]
+    def run(self, program: str) -> tuple[Any, Any]:
+        """Runs a step, and returns each beam's log-probabilities and candidate tokens."""
+        if program not in self._steps:
+            self._steps[program] = self._bound(program)
+        return self._steps[program]()
 
     def write(self, rows: Any, slots: Any) -> None:
         """Writes the keys and values of the last step's first beams to their rows and slots."""
         for name, new in self._new.items():
-            self._caches[name][:, rows, :, slots] = new[: len(rows)]
+            self._past.arrays[name][:, rows, :, slots] = new[: len(rows)]
 
-    def _cache_shapes(self, rows: int, source: int, slots: int) -> dict[tuple[str, int], Any]:
-        return {
-            (kind, member): (
-                each.layers,
-                rows,
-                each.heads,
-                source if "memory" in kind else slots,
-                width,
-            )
-            for member, each in enumerate(self._layout.decoders)
-            for kind, width in each.widths.items()
-        }
+    @property
+    def _by_row(self) -> tuple[Any, Any, Any]:
+        return self.source_mask, self.depths, self.coverage
 
     def _allocate_flat(self, count: int) -> None:
         """Allocates the tensors that have a row for each live beam."""
         self.tokens, self.positions, self.places = (
             aligned_zeros((count,), np.int32) for _ in range(3)
         )
-        decoders = dict(enumerate(self._layout.decoders))
-        self._features = {
-            f"features_{n}": aligned_zeros((count, x.d_model)) for n, x in decoders.items()
-        }
         self._new = {
             (kind, member): aligned_zeros((count, each.layers, each.heads, each.widths[kind]))
-            for member, each in decoders.items()
-            for kind in ("keys", "values")
-        }
-        self._offers = {
-            program: (aligned_zeros((count, width)), aligned_zeros((count, width), np.int32))
-            for program, width in self._layout.candidates.items()
+            for member, each in enumerate(self._layout.decoders)
+            for kind in _SELF_ATTENTION
         }
 
-    def _bound(self, program: str, count: int) -> Callable[[], None]:
-        def bind(name: str) -> Callable[[], None]:
-            flat = {"tokens": self.tokens, "positions": self.positions, "places": self.places}
-            flat |= dict(zip(("log_probs", "candidates"), self._offers[name], strict=True))
-            for (kind, member), new in self._new.items():
-                flat[f"new_{kind}_{member}"] = new.reshape(len(new), -1, new.shape[3])
-            arrays = {name: array[:count] for name, array in (flat | self._features).items()}
-            arrays |= {"source_mask": self.source_mask, "depths": self.depths, "beams": self.beams}
-            return self._model.bind(
-                name, {**arrays, "attention": self.attention, **_by_layer(self._caches)}
-            )
+    def _bound(self, program: str) -> Callable[[], tuple[Any, Any]]:
+        rows, count = self.shape.rows, self.shape.beams
+        arrays = self._memory.inputs(rows) | self._past.inputs(rows)
+        arrays |= {"tokens": self.tokens, "positions": self.positions, "places": self.places}
+        arrays |= {"source_mask": self.source_mask, "depths": self.depths, "beams": self.beams}
+        arrays["attention"] = self.attention
+        for member, each in enumerate(self._layout.decoders):
+            arrays[f"features_{member}"] = aligned_zeros((count, each.d_model))
+        for (kind, member), new in self._new.items():
+            arrays[f"new_{kind}_{member}"] = new.reshape(count, -1, new.shape[3])
+        calls = []
+        # The widest program only finds more candidates, from the features of the usual step.
+        for name in ("beams", program) if program == "widest" else (program,):
+            size = count, self._layout.candidates[name]
+            log_probs, tokens = aligned_zeros(size), aligned_zeros(size, np.int32)
+            offers = {"log_probs": log_probs, "candidates": tokens}
+            calls.append(self._model.bind(name, arrays | offers))
 
-        if program != "widest":
-            return bind(program)
-        step, more_candidates = bind("beams"), bind("widest")
+        def step() -> tuple[Any, Any]:
+            for call in calls:
+                call()
+            return log_probs, tokens
 
-        def both() -> None:
-            step()
-            more_candidates()
-
-        return both
-
-
-def padded(length: int) -> int:
-    return -(-length // LENGTH_STEP) * LENGTH_STEP
-
-
-def _by_layer(caches: dict[tuple[str, int], Any]) -> dict[str, Any]:
-    return {
-        cache_name(kind, member, layer): own
-        for (kind, member), stacked in caches.items()
-        for layer, own in enumerate(stacked)
-    }
+        return step

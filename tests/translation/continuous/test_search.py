@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import random
+import weakref
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from t2t_keras.export.tflite import convert
 from t2t_keras.files.formats import PACKED_WEIGHTS, TFLITE_MODEL
 from t2t_keras.models.ensemble import load_ensemble
 from t2t_keras.server.batching import Batching
-from t2t_keras.translation.continuous import search
+from t2t_keras.translation.continuous import kv_cache, search, shapes
 from t2t_keras.translation.continuous.tensors import StepTensors
 from t2t_keras.translation.engines.int8 import int8_pipeline
 from t2t_keras.translation.engines.keras_model import keras_pipeline
@@ -79,14 +80,34 @@ def test_it_finds_the_hypotheses_and_omissions_of_keras(
 @pytest.mark.parametrize("beam_size", [1, 4])
 def test_a_finished_row_goes_to_the_next_sentence(open_engine, translator, monkeypatch, beam_size):
     monkeypatch.setattr(search, "_REFILL_SHARE", 1.0)
-    monkeypatch.setattr(search, "_SPARE_BYTES", 0)
+    monkeypatch.setattr(shapes, "_RESIZE_COST", 0)
     admitted, encode = [], StepTensors.encode
     monkeypatch.setattr(
-        StepTensors, "encode", lambda self, *x: admitted.append(len(x[1])) or encode(self, *x)
+        StepTensors, "encode", lambda self, *x: admitted.append(len(x[0])) or encode(self, *x)
     )
     found = searched(open_engine(8, 1), beam_size=beam_size)
     assert found == roughly(searched(translator.engine, beam_size=beam_size))
     assert admitted[0] == 8 > np.median(admitted)
+
+
+def test_a_worker_frees_its_caches_now_and_then(open_engine, monkeypatch):
+    monkeypatch.setattr(search, "_MAX_AGE", len(TEXTS) + 1)
+    blocks, mapped_zeros = [], kv_cache.mapped_zeros
+
+    def watched(count):
+        block = mapped_zeros(count)
+        blocks.append(weakref.ref(block))
+        return block
+
+    def held():
+        return sum(block.nbytes for each in blocks if (block := each()) is not None)
+
+    monkeypatch.setattr(kv_cache, "mapped_zeros", watched)
+    engine = open_engine(8, 1)
+    expected = searched(engine)
+    assert held() > 0
+    assert (searched(engine), held()) == (expected, 0)
+    assert searched(engine) == expected
 
 
 def test_tags_are_placed_by_the_same_attention(open_engine, translator):
