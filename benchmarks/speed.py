@@ -68,7 +68,7 @@ def t5_rows(folder: Path, thinning: int) -> Iterator[tuple[str, Row]]:
 def tiny_rows(folder: Path, _: int) -> Iterator[tuple[str, Row]]:
     if not (folder / "ours").exists():
         data = (multilingual.corpus(split, "en", "de") for split in ("train", "val"))
-        t2t_keras.train("tiny", folder / "ours", *data, overrides={"training.augmentation": 0})
+        t2t_keras.train("tiny", folder / "ours", *data)
     if not (folder / "int8").exists():
         t2t_keras.export_model(
             folder / "ours", folder / "int8", format="ctranslate2", precision="int8"

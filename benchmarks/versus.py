@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +31,15 @@ class Row(NamedTuple):
     speeds: str
     bleu: Sequence[float] = ()
     peak_mb: Sequence[float] = ()
+
+
+class Figures(NamedTuple):
+    """Holds what one contender measured in a race."""
+
+    rate: float  # Sentences a second.
+    wait: float  # The median seconds of a call.
+    bleu: float
+    peak_mb: float
 
 
 def ours(model: Path, exact: bool = False, **search: Any) -> Translate:
@@ -73,39 +82,45 @@ class Versus:
         peer: functools.partial[Translate],
         every: int = 1,
     ) -> Row:
-        """Races them on one line in `every`, and prints and returns the figures."""
+        """Races `own` against `peer`, and returns their row of the table."""
+        other = "CTranslate2 {}, {} x {} threads, batch {}".format(*peer.args[1:])
+        alone = peer.args[-1] == 1
+        rates, waits, bleus, peaks = zip(
+            *self.race(title, {"t2t-keras": own, other: peer}, every, alone), strict=True
+        )
+        if alone:
+            speeds = ", ".join(f"{x * 1e3:.1f} ms" for x in waits)
+            return Row(waits[1] / waits[0], speeds, bleus, peaks)
+        return Row(rates[0] / rates[1], ", ".join(f"{x:,.1f}/s" for x in rates), bleus, peaks)
+
+    def race(
+        self,
+        title: str,
+        loaders: Mapping[str, Callable[[], Translate]],
+        every: int = 1,
+        alone: bool = False,
+    ) -> list[Figures]:
+        """Races the loaders' translators on one line in `every`. The first is `t2t-keras`."""
         texts, references = (lines(self.test, x)[:: every * self.thinning] for x in ("en", "de"))
-        other, alone = (
-            "CTranslate2 {}, {} x {} threads, batch {}".format(*peer.args[1:]),
-            peer.args[-1] == 1,
-        )
-        logs = {n: self.folder / f"{title} ({n.split()[0]}).jsonl" for n in ("t2t-keras", other)}
-        first, second = (
-            functools.partial(_contender, load, texts, alone, log)
-            for load, log in zip((own, peer), logs.values(), strict=True)
-        )
+        logs = {name: self.folder / f"{title} ({name.split()[0]}).jsonl" for name in loaders}
+        others = {
+            name: functools.partial(_contender, load, texts, alone, logs[name])
+            for name, load in loaders.items()
+        }
         heading = f"{title}, {len(texts):,} sentences: sentences a second"
-        medians, bleus, peaks = [], [], {}
-        rates = race(heading, first, {other: second}, ROUNDS, peaks)
+        figures, peaks = [], {}
+        rates = race(heading, others.pop("t2t-keras"), others, ROUNDS, peaks)
         for name, log in logs.items():
             calls = list(map(json.loads, log.read_text().splitlines()))
             found = {k: v for batch, made, _ in calls for k, v in zip(batch, made, strict=True)}
-            pairs, seconds = list(zip(texts, references, strict=True)), [x[2] for x in calls]
+            pairs = list(zip(texts, references, strict=True))
             bleu = t2t_keras.evaluate([found[text] for text in texts], pairs).bleu
-            bleus.append(bleu)
-            medians.append(statistics.median(seconds))
-            waits = ", median {:.1f} ms, 99th {:.1f}".format(
-                *np.percentile(seconds, [50, 99]) * 1e3
-            )
+            median, worst = np.percentile([seconds for *_, seconds in calls], [50, 99])
+            figures.append(Figures(rates[name], median, bleu, peaks[name]))
+            waits = f", median {median * 1e3:.1f} ms, 99th {worst * 1e3:.1f}"
             print(f"  {name}: BLEU {bleu:.2f}{waits * alone}")
         print(flush=True)
-        ratio = medians[1] / medians[0] if alone else rates["t2t-keras"] / rates[other]
-        speeds = (
-            (f"{x * 1e3:.1f} ms" for x in medians)
-            if alone
-            else (f"{x:,.1f}/s" for x in rates.values())
-        )
-        return Row(ratio, ", ".join(speeds), bleus, list(peaks.values()))
+        return figures
 
     def first_translation(self) -> Row:
         command = Path(sys.executable).with_name("t2t-translate")
