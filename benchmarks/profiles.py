@@ -86,6 +86,7 @@ def main(folder: Path) -> None:
     tiny, captions = folder / "tiny/ours", lines("multi30k/val", "en")[::3]
     rows = {
         "t5-small, batches": lambda: shares(t5, [news]),
+        "t5-small, one sentence": lambda: shares(t5, [[text] for text in news[::3]]),
         "t5-small, greedy": lambda: shares(t5, [news], beam_size=1),
         "t5-small, exact search": lambda: shares(t5, [news[::2]], exact=True),
         "tiny, batches": lambda: shares(tiny, [captions]),
