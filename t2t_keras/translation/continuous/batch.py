@@ -45,10 +45,13 @@ class Batch(abc.ABC):
         self._tensors, self._rules = tensors, rules
         self._start_id, self._program = start_id, program
         self._rows: list[_Row] = []
-        self.longest_source = 0
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    @property
+    def longest_source(self) -> int:
+        return max((len(row.task.source) for row in self._rows), default=0)
 
     def admit(self, tasks: Sequence[Task]) -> None:
         """Encodes the sources of `tasks` into new rows."""
@@ -56,29 +59,23 @@ class Batch(abc.ABC):
         for task in tasks:
             search = self._search(self._rules, task.limit, task.forced)
             self._rows.append(_Row(task, search, tokens=[self._start_id]))
-        self._measure_sources()
         self._fit(kept)
         self._tensors.encode([task.source for task in tasks], kept)
 
     def step(self) -> None:
         """Adds a token to every sentence, and finishes those whose search has ended."""
         self._fit(len(self))
-        if not (ended := self._advance()):
-            return
-        for number in reversed(ended):  # The last row fills each gap, so none is left to pad.
+        # The last row fills each gap, so none is left to pad.
+        for number in reversed(self._advance()):
             row, last = self._rows[number], self._rows.pop()
             if last is not row:
                 self._rows[number] = last
                 self._tensors.move(len(self), number)
             row.task.finish(row.search.finished, row.coverage[: len(row.task.source)])
-        self._measure_sources()
 
     @abc.abstractmethod
     def _advance(self) -> list[int]:
         """Runs one decoding step, and returns the rows whose search has ended, in order."""
-
-    def _measure_sources(self) -> None:
-        self.longest_source = max((len(row.task.source) for row in self._rows), default=0)
 
     def _fit(self, kept: int) -> None:
         slots = beams = 0

@@ -36,8 +36,9 @@ class KVCache:
             self._block, self._spare_block = self._spare_block, self._block
         self._rows, self._length = rows, length
         self.arrays = self._allocated()
-        for name, new in self.arrays.items() if kept else ():
-            new[:, :kept, :, :shared] = before[name][:, :kept, :, :shared]
+        if kept:
+            for name, new in self.arrays.items():
+                new[:, :kept, :, :shared] = before[name][:, :kept, :, :shared]
 
     def inputs(self, rows: int) -> dict[str, Any]:
         """Returns each layer's first `rows` rows, by the name that the programs give them."""

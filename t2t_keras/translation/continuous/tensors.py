@@ -42,9 +42,10 @@ class StepTensors:
         # that holds no token of the beam has 0.
         self.depths = aligned_zeros((rows, beam_size, 1 + slots), np.int32)
         self.coverage = aligned_zeros((rows, beam_size, source))
-        for new, old in zip(self._by_row, before, strict=True) if kept else ():
-            length = min(new.shape[-1], old.shape[-1])
-            new[:kept, ..., :length] = old[:kept, ..., :length]
+        if kept:
+            for new, old in zip(self._by_row, before, strict=True):
+                length = min(new.shape[-1], old.shape[-1])
+                new[:kept, ..., :length] = old[:kept, ..., :length]
         self.attention = aligned_zeros((rows, beam_size, source))
         self.beams = aligned_zeros((rows, beam_size), np.int32)
         self._allocate_flat(beams)
@@ -70,8 +71,9 @@ class StepTensors:
         inputs = {"source_ids": ids, "source_mask": mask}
         self._model.bind("encode", inputs | encoded.inputs(count))()
         rows = slice(first_row, first_row + count)
-        for name, new in () if is_in_place else encoded.arrays.items():
-            self._memory.arrays[name][:, rows, :, :length] = new[:, :count]
+        if not is_in_place:
+            for name, new in encoded.arrays.items():
+                self._memory.arrays[name][:, rows, :, :length] = new[:, :count]
         self.source_mask[rows] = self.depths[rows] = self.coverage[rows] = 0
         self.source_mask[rows, :length] = mask
         self.age += count

@@ -18,9 +18,8 @@ def needs(draw):
 
 
 def planned(needed, sizes=TINY):
-    return list(itertools.accumulate(needed, ShapePlanner(*sizes), initial=Shape(0, 0, 0, 0, 0)))[
-        1:
-    ]
+    _, *shapes = itertools.accumulate(needed, ShapePlanner(*sizes), initial=Shape(0, 0, 0, 0, 0))
+    return shapes
 
 
 @given(st.lists(needs(), max_size=20), st.sampled_from([TINY, T5_SMALL]))
